@@ -1,0 +1,1 @@
+"""Labelled pairs, and their synthesis from single photos."""

@@ -1,0 +1,148 @@
+"""Pastes objects into a stage: some as changes, and some as decoys that look just like them."""
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from ...geometry import local_scale, project_points, rotation, scaling, size_of, translation, warp
+from ..photos import PhotoCollection
+from . import marks
+from .light import expose
+from .randomness import log_uniform, shade
+from .stage import AFTER, BEFORE, MIN_CONTRAST, Sprite, Stage
+
+SMALLEST, LARGEST = 8, 0.62  # an object's side in pixels, and as a share of the frame's
+
+
+class Paster:
+    """Objects of one pair tend to share a size and a sun, and often stand next to each other."""
+
+    def __init__(self, rng: Generator, photos: PhotoCollection, stage: Stage) -> None:
+        self.rng, self.photos, self.stage = rng, photos, stage
+        self.largest = LARGEST * np.sqrt(stage.size[0] * stage.size[1])
+        self.usual_side = log_uniform(rng, 13, 0.7 * self.largest if stage.ground is None else 50)
+        self.sun = (rng.normal(0, 0.7), rng.uniform(-0.4, 0.4)) if rng.random() < 0.5 else None
+        self.is_glossy = rng.random() < 0.12
+        self.last: tuple[np.ndarray, np.ndarray] | None = None
+
+    def cutout(self) -> np.ndarray:
+        if self.rng.random() < 0.06:
+            return marks.plain_shape(self.rng)
+        cutout = self.photos.random_cutout(self.rng)[:, :: self.rng.choice([1, -1])]
+        return np.dstack([expose(self.rng, np.ascontiguousarray(cutout[..., :3]), 0.7), cutout[..., 3]])
+
+    def pose(self, cutout: np.ndarray) -> np.ndarray:
+        """A matrix that puts `cutout` somewhere in `before`."""
+        rng, source = self.rng, np.array(size_of(cutout))
+        side = np.clip(self.usual_side * np.exp(rng.normal(0, 0.35)), SMALLEST, self.largest)
+        factor = min(side / np.sqrt(source.prod()), 3)
+        scale = factor * np.exp(rng.normal(0, 0.08, 2))
+        center, extent = rng.uniform(0, self.stage.size), source * scale
+        if self.last and rng.random() < 0.3:
+            center = self.last[0] + rotation(rng.uniform(0, 360))[:2, 0] * (extent + self.last[1]) * rng.uniform(0.35, 0.65)
+        elif self.stage.ground is not None and len(spots := np.argwhere(self.stage.ground[::4, ::4])):
+            center = 4 * spots[rng.integers(len(spots))][::-1] - (0, 0.4 * extent[1])
+        self.last = center, extent
+        turn = rng.uniform(-180, 180) if rng.random() < 0.1 else rng.normal(0, 4)
+        return translation(*center) @ rotation(turn) @ scaling(*scale) @ translation(*-source / 2)
+
+    def pose_in(self, side: int, cutout: np.ndarray, pose: np.ndarray) -> np.ndarray:
+        """Where an object posed in `before` shows in view `side`."""
+        stage, rng = self.stage, self.rng
+        if side == BEFORE:
+            return pose
+        if not stage.parallax:
+            return stage.plane @ pose
+        # A solid object stays upright while its ground turns, and shows a slightly different face.
+        foot = project_points(np.array(size_of(cutout)) * (0.5, 0.9), pose)
+        scale = np.clip(local_scale(stage.plane, foot), 0.5, 2) * np.exp(rng.normal(0, 0.007 * stage.parallax, 2))
+        there = project_points(foot, stage.plane) + rng.normal(0, 0.15 * stage.parallax, 2)
+        turn = rotation(rng.normal(0, 0.4 * stage.parallax))
+        return translation(*there) @ turn @ scaling(*scale) @ translation(*-foot) @ pose
+
+    def sprite(self, side: int, cutout: np.ndarray, pose: np.ndarray, softness: float) -> Sprite | None:
+        """None if it would be out of sight or hide much of a changed object."""
+        sprite = Sprite.place(cutout, pose, self.stage.size, softness)
+        if sprite is None or not sprite.solid.any():
+            return None
+        owners = self.stage.owners[side]
+        for number, hidden in enumerate(np.bincount(owners[sprite.window][sprite.solid])):
+            if number and hidden and hidden > 0.3 * np.count_nonzero(owners == number):
+                return None
+        return sprite
+
+    def cast_shadow(self, side: int, cutout: np.ndarray, pose: np.ndarray) -> None:
+        """Neither the shadow nor the reflection is part of the object's box."""
+        view, height = self.stage.views[side], cutout.shape[0]
+
+        def on_the_ground(lean: float, length: float, softness: float) -> Sprite | None:
+            flatten = translation(0, height) @ np.array([[1, lean, 0], [0, length, 0], [0, 0, 1]]) @ translation(0, -height)
+            return Sprite.place(cutout, pose @ flatten, self.stage.size, softness)
+
+        if self.sun and abs(self.sun[1]) > 0.05 and (shadow := on_the_ground(*self.sun, self.rng.uniform(0.7, 3))):
+            view[shadow.window] = shade(view[shadow.window], 1 - shadow.alpha * self.rng.uniform(0.15, 0.6))
+        if self.is_glossy and (reflection := on_the_ground(0, -0.8, 2)):
+            reflection.alpha *= np.linspace(0.4, 0, len(reflection.alpha), dtype=np.float32)[:, None]
+            reflection.draw(view)
+
+    def softness(self) -> float:
+        return self.rng.choice([0, 0.5, 0.9])
+
+    def change(self, side: int, cutout: np.ndarray, pose: np.ndarray, number: int, flat: bool = False) -> None:
+        pose = self.pose_in(side, cutout, pose)
+        if sprite := self.sprite(side, cutout, pose, self.softness()):
+            difference = cv2.absdiff(sprite.color, self.stage.views[side][sprite.window])
+            if max(cv2.mean(difference, sprite.solid.view(np.uint8))) * sprite.alpha.max() > MIN_CONTRAST:
+                if not flat:
+                    self.cast_shadow(side, cutout, pose)
+                self.stage.draw(side, sprite, number)
+
+    def add_or_remove(self, cutout: np.ndarray | None = None) -> None:
+        cutout = self.cutout() if cutout is None else cutout
+        self.change(int(self.rng.integers(2)), cutout, self.pose(cutout), self.stage.new_change())
+
+    def mark(self) -> None:
+        cutout = (marks.stain, marks.crack, marks.text)[self.rng.integers(3)](self.rng)
+        self.change(int(self.rng.integers(2)), cutout, self.pose(cutout), self.stage.new_change(), flat=True)
+
+    def replace(self) -> None:
+        """Another object in the same place, the same one in another colour, or a sign with other words."""
+        rng, first, choice = self.rng, self.cutout(), self.rng.random()
+        if choice < 0.6:
+            second = self.cutout()
+        elif choice < 0.85:
+            second = marks.recolored(rng, first)
+        else:
+            first, second = marks.reworded_sign(rng)
+        cutouts = [first, second][:: rng.choice([1, -1])]
+        pose, number = self.pose(cutouts[0]), self.stage.new_change()
+        sizes = np.array([size_of(cutout) for cutout in cutouts])
+        stretch = sizes[0] / sizes[1]
+        stretch = np.sqrt(stretch * np.sqrt(stretch.prod()))  # halfway between its own shape and the first's
+        refit = translation(*sizes[0] / 2) @ scaling(*stretch) @ translation(*-sizes[1] / 2)
+        self.change(BEFORE, cutouts[0], pose, number)
+        self.change(AFTER, cutouts[1], pose @ refit, number)
+
+    def keep(self) -> None:
+        """A decoy: an object pasted into both views."""
+        cutout, softness = self.cutout(), self.softness()
+        poses = [pose := self.pose(cutout), self.pose_in(AFTER, cutout, pose)]
+        sprites = [Sprite.place(cutout, pose, self.stage.size, softness) for pose in poses]
+        if any(sprite and not self.sprite(side, cutout, poses[side], 0) for side, sprite in enumerate(sprites)):
+            return
+        for side, sprite in enumerate(sprites):
+            if sprite:
+                self.cast_shadow(side, cutout, poses[side])
+                self.stage.draw(side, sprite)
+        if sprites[AFTER] and self.stage.parallax:
+            self.stage.follow(sprites[AFTER], poses[BEFORE] @ np.linalg.inv(poses[AFTER]))
+
+    def seam(self) -> None:
+        """A decoy: the edge of a paste in one view, around nothing but the background."""
+        cutout, side = self.cutout(), int(self.rng.integers(2))
+        sprite = Sprite.place(cutout, self.pose(cutout), self.stage.size, self.softness())
+        if sprite:
+            patch = self.stage.views[side][sprite.window]
+            shifted = warp(patch, translation(*self.rng.uniform(-1.5, 1.5, 2)), size_of(patch), cv2.BORDER_REPLICATE)
+            sprite.color = cv2.convertScaleAbs(shifted, alpha=self.rng.uniform(0.8, 1.1))
+            sprite.draw(self.stage.views[side])

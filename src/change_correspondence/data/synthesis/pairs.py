@@ -1,0 +1,63 @@
+"""The mix of pairs that the default model learns from."""
+
+import numpy as np
+from numpy.random import Generator
+
+from ...geometry import Size, cell_centers, inside
+from ..photos import PhotoCollection
+from ..schema import LabelledPair
+from .light import cover_lens, photograph
+from .objects import Paster
+from .scenes import photo_stage
+from .stage import Stage
+
+CAMERAS = {"fixed": 0.37, "moved": 0.2, "parallax": 0.18, "wide": 0.25}
+UNRELATED_SHARE, COVERED_SHARE, UNCHANGED_SHARE = 0.05, 0.02, 0.15
+
+
+def training_pair(rng: Generator, photos: PhotoCollection, size: Size) -> LabelledPair:
+    """A changed, unchanged or incomparable pair of `size`. It depends only on the state of `rng`."""
+    choice = rng.random()
+    if choice < UNRELATED_SHARE:
+        return unrelated_pair(rng, photos, size)
+    if choice < UNRELATED_SHARE + COVERED_SHARE:
+        return covered_pair(rng, photos, size)
+    return comparable_pair(rng, photos, size, 0 if rng.random() < UNCHANGED_SHARE else int(rng.integers(1, 8)))
+
+
+def comparable_pair(
+    rng: Generator, photos: PhotoCollection, size: Size, edits: int, camera: str | None = None
+) -> LabelledPair:
+    """Two views of a place with up to `edits` changes; those out of sight or too faint are dropped."""
+    stage = random_stage(rng, photos, size, edits, camera)
+    changes, masks = stage.labels()
+    before, after = photograph(rng, stage.views)
+    flow = stage.origins - cell_centers(size)
+    flow[~inside(stage.origins, size)] = np.nan
+    return LabelledPair(before, after, changes, stage.plane if stage.alignable else None, flow, masks)
+
+
+def random_stage(rng: Generator, photos: PhotoCollection, size: Size, edits: int, camera: str | None = None) -> Stage:
+    camera = camera or str(rng.choice(list(CAMERAS), p=list(CAMERAS.values())))
+    stage = photo_stage(rng, photos.random_photo(rng), size, camera, removals=min(edits, rng.choice([0, 1, 2])))
+    paster = Paster(rng, photos, stage)
+    changes = [paster.add_or_remove, paster.replace, paster.mark]
+    steps = [changes[index] for index in rng.choice(3, edits - stage.change_count, p=[0.85, 0.09, 0.06])]
+    steps += [paster.keep] * rng.integers(4) + [paster.seam] * rng.integers(2)
+    for index in rng.permutation(len(steps)):
+        steps[index]()
+    return stage
+
+
+def unrelated_pair(rng: Generator, photos: PhotoCollection, size: Size) -> LabelledPair:
+    before, after = photograph(rng, [random_stage(rng, photos, size, 0).views[0] for _ in range(2)])
+    nothing = np.zeros(size[::-1], bool)
+    return LabelledPair(before, after, flow=np.full((*nothing.shape, 2), np.nan, np.float32), masks=(nothing, nothing))
+
+
+def covered_pair(rng: Generator, photos: PhotoCollection, size: Size) -> LabelledPair:
+    pair = comparable_pair(rng, photos, size, 0, "fixed")
+    pair.after, hidden = cover_lens(rng, pair.after)
+    assert pair.flow is not None
+    pair.flow[hidden] = np.nan
+    return pair

@@ -1,0 +1,1 @@
+"""Stage 1: networks that propose changed objects in each view."""

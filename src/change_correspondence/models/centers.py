@@ -1,0 +1,69 @@
+"""CenterNet-style detection: a heatmap of box centres, and the box that each cell belongs to."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from .layers import cell_grid, to_tokens
+
+SIGMAS_PER_BOX = 7
+MIN_SIGMA_CELLS = 0.55
+GOOD_IOU = 0.75
+
+
+def cell_boxes(log_distances: Tensor, stride: int) -> Tensor:
+    """`(n, 4, rows, columns)` log distances to the four sides as `(n, cells, 4)` xyxy pixel boxes."""
+    distances = 2 * to_tokens(log_distances).clamp(max=5).exp()
+    centers = cell_grid(log_distances)
+    return torch.cat([centers - distances[..., :2], centers + distances[..., 2:]], -1) * stride
+
+
+def iou_and_giou(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
+    def area(low: Tensor, high: Tensor) -> Tensor:
+        sides = (high - low).clamp(min=0)
+        return sides[..., 0] * sides[..., 1]
+
+    common = area(a[..., :2].maximum(b[..., :2]), a[..., 2:].minimum(b[..., 2:]))
+    union = (area(a[..., :2], a[..., 2:]) + area(b[..., :2], b[..., 2:]) - common).clamp(min=1e-6)
+    hull = area(a[..., :2].minimum(b[..., :2]), a[..., 2:].maximum(b[..., 2:])).clamp(min=1e-6)
+    return common / union, common / union - (hull - union) / hull
+
+
+def center_losses(heat: Tensor, boxes: Tensor, true_boxes: Tensor, stride: int) -> tuple[Tensor, Tensor]:
+    """The focal loss of `(n, 1, rows, columns)` logits and the GIoU loss of `(n, cells, 4)` boxes, per object.
+
+    `true_boxes` is `(n, m, 4)`, padded with boxes of no area. The heatmap's target is a Gaussian, lowered where
+    the predicted box is poor, so that a score says how likely the box is to be right, whatever its size.
+    """
+    sides = (true_boxes[..., 2:] - true_boxes[..., :2]) / stride
+    centers = true_boxes[..., :2] / stride + sides / 2
+    sigmas = (sides / SIGMAS_PER_BOX).clamp(min=MIN_SIGMA_CELLS)
+    distances = ((cell_grid(heat) - centers[:, :, None]) / sigmas[:, :, None]).square().sum(-1)
+    is_object = (sides > 0).all(-1)
+    gaussians = (0.5 * (distances.amin(-1, keepdim=True) - distances)).clamp(min=-30).exp() * is_object[..., None]
+    closeness, owner = gaussians.max(1)
+    mass = gaussians.sum(-1).gather(1, owner).clamp(min=1)
+    objects = is_object.sum().clamp(min=len(heat) / 4)
+
+    iou, giou = iou_and_giou(boxes, true_boxes.gather(1, owner[..., None].expand(-1, -1, 4)))
+    box_loss = ((1 - giou) * closeness * (closeness > 0.1) / mass).sum() / objects
+
+    logits, target = heat.flatten(1), closeness * (iou.detach() / GOOD_IOU).clamp(0.3, 1)
+    focal = F.binary_cross_entropy_with_logits(logits, target, reduction="none") * (logits.sigmoid() - target).square()
+    # A large object covers many cells and would otherwise drown the small ones.
+    weight = torch.where(closeness > 0.02, (4 / mass).sqrt().clamp(max=1), 1)
+    return (focal * weight).sum() / objects, box_loss
+
+
+def decode_peaks(heat: Tensor, boxes: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """The `(n, count, 4)` boxes and `(n, count)` scores of the highest peaks of `(n, 1, rows, columns)` scores.
+
+    Each box is the mean of those, from any cell, that agree with the peak's own.
+    """
+    peaks = heat * (heat == F.max_pool2d(heat, 3, stride=1, padding=1))
+    scores, cells = peaks.flatten(1).topk(count)
+    voter_scores, voter_cells = heat.flatten(1).topk(min(4 * count, boxes.shape[1]))
+    own, voters = (boxes.gather(1, index[..., None].expand(-1, -1, 4)) for index in (cells, voter_cells))
+    agreement = (iou_and_giou(own[:, :, None], voters[:, None])[0] - 0.5).clamp(min=0)
+    votes = agreement * voter_scores[:, None].square()
+    return (votes @ voters + 1e-6 * own) / (votes.sum(-1, keepdim=True) + 1e-6), scores

@@ -1,0 +1,1 @@
+"""The default architecture: align first, then compare."""

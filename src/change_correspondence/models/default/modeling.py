@@ -1,0 +1,143 @@
+"""A siamese network that finds, in each of two roughly aligned views, the objects that the other lacks."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+from transformers import PreTrainedModel
+from transformers import initialization as init
+
+from ..centers import cell_boxes, center_losses, decode_peaks
+from ..correspondence import CoAttention, Matches, best_nearby, matching_loss
+from ..layers import conv_norm, dense_block, join, other_view, upsample, wide_block
+from ..outputs import ChangeCorrespondenceOutput
+from .backbone import OUTPUT_WIDTHS, MobileNet, ScaledConv
+from .configuration import ChangeCorrespondenceConfig
+
+COARSE_STRIDE, FINE_STRIDE, MASK_STRIDE = 16, 8, 4
+WIDTH_4, WIDTH_8, WIDTH_16, WIDTH_32 = OUTPUT_WIDTHS
+HEAT_BIAS = -4.0  # changes are rare, so an untrained head starts near zero
+
+
+class CoarseComparison(nn.Module):
+    """At stride 16: what differs in place, what has no match anywhere, and the context to see whole objects."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.from_16, self.from_32 = conv_norm(WIDTH_16, width), conv_norm(WIDTH_32, width)
+        self.attention = CoAttention(width, 64)
+        self.mix, self.from_evidence = conv_norm(4 * width, width), conv_norm(CoAttention.EVIDENCE_CHANNELS, width)
+        self.local = wide_block(width)
+        self.context = nn.Sequential(conv_norm(2 * width, width), wide_block(width), wide_block(width))
+        self.overall = nn.Linear(width, width)
+        self.merge = nn.Sequential(wide_block(width), wide_block(width), nn.BatchNorm2d(width))
+
+    def forward(self, stride_16: Tensor, stride_32: Tensor, valid: Tensor) -> tuple[Tensor, Matches]:
+        own = self.from_16(stride_16) + upsample(self.from_32(stride_32))
+        other, matches = other_view(own), self.attention(own, valid)
+        x = self.mix(join(own, other, (own - other).abs(), (own - matches.attended).abs()))
+        x = self.local((x + self.from_evidence(matches.evidence)).relu())
+        pooled = F.avg_pool2d(x, 2)
+        context = self.context(join(pooled, other_view(pooled)))
+        context = context + self.overall(context.relu().mean((2, 3)))[..., None, None]
+        return self.merge(x + upsample(context)), matches
+
+
+class FineComparison(nn.Module):
+    """At stride 8, with detail from stride 4: small objects, and the edges of large ones."""
+
+    def __init__(self, coarse_width: int, width: int) -> None:
+        super().__init__()
+        self.from_4, self.from_8 = conv_norm(WIDTH_4, 16), conv_norm(WIDTH_8, width)
+        self.own_detail, self.differing_detail = nn.Conv2d(16, width, 2, 2), nn.Conv2d(16, width, 2, 2)
+        self.from_coarse = conv_norm(coarse_width, width)
+        self.mix = conv_norm(4 * width, width)
+        self.blocks = nn.Sequential(*(dense_block(width) for _ in range(3)))
+
+    def forward(self, stride_4: Tensor, stride_8: Tensor, coarse: Tensor, flow: Tensor) -> Tensor:
+        detail = self.from_4(stride_4)
+        own = self.from_8(stride_8) + self.own_detail(detail)
+        differences = (own - other_view(own)).abs(), (own - best_nearby(own, 2 * upsample(flow))).abs()
+        x = self.mix(join(own, *differences, self.differing_detail((detail - other_view(detail)).abs())))
+        return self.blocks((x + upsample(self.from_coarse(coarse))).relu())
+
+
+class ChangeCorrespondenceModel(PreTrainedModel):
+    """Both views go through the same weights, so swapping them swaps the outputs."""
+
+    config_class = ChangeCorrespondenceConfig
+    main_input_name = "pixel_values"
+    input_modalities = ("image",)  # type: ignore[assignment]
+
+    def __init__(self, config: ChangeCorrespondenceConfig) -> None:
+        super().__init__(config)
+        self.backbone = MobileNet(config.frozen_stages)
+        self.coarse = CoarseComparison(config.coarse_width)
+        self.fine = FineComparison(config.coarse_width, config.fine_width)
+        self.visibility_head = nn.Conv2d(config.coarse_width, 1, 1)
+        self.heat_head = nn.Conv2d(config.fine_width, 1, 1)
+        self.box_head = nn.Conv2d(config.fine_width, 4, 1)
+        self.mask_head = nn.Conv2d(config.fine_width, (FINE_STRIDE // MASK_STRIDE) ** 2, 1)
+        self.post_init()
+
+    def _init_weights(self, module: nn.Module) -> None:
+        super()._init_weights(module)
+        if module in (self.visibility_head, self.heat_head, self.box_head, self.mask_head):
+            init.normal_(module.weight, std=0.01)
+            init.constant_(module.bias, HEAT_BIAS if module in (self.heat_head, self.mask_head) else 0)
+        elif isinstance(module, nn.Conv2d):
+            init.kaiming_uniform_(module.weight, a=5**0.5)
+        if isinstance(module, ScaledConv):
+            init.ones_(module.gain)
+        if isinstance(module, CoAttention):
+            init.zeros_(module.log_sharpness)
+            init.zeros_(module.log_locality)
+
+    def forward(
+        self, pixel_values: Tensor, pixel_mask: Tensor, labels: dict[str, Tensor] | None = None, **unused: Any
+    ) -> ChangeCorrespondenceOutput:
+        """
+        Args:
+            pixel_values: `(batch, 2, 3, height, width)` normalised, aligned views. Both sides divide by 32.
+            pixel_mask: `(batch, height, width)`, true where both views have pixels.
+            labels: As `training.collator.collate` makes them.
+            unused: The rest of the processor's output, which is for post-processing.
+        """
+        views = pixel_values.flatten(0, 1).to(self.dtype, memory_format=torch.channels_last)
+        valid = F.avg_pool2d(pixel_mask[:, None].to(self.dtype), FINE_STRIDE).repeat_interleave(2, 0)
+        stride_4, stride_8, stride_16, stride_32 = self.backbone(views)
+        coarse, matches = self.coarse(stride_16, stride_32, F.avg_pool2d(valid, 2))
+        fine = self.fine(stride_4, stride_8, coarse, matches.flow)
+
+        heat, visibility = self.heat_head(fine).float(), self.visibility_head(coarse).float()
+        masks = F.pixel_shuffle(self.mask_head(fine), FINE_STRIDE // MASK_STRIDE).float()
+        boxes = cell_boxes(self.box_head(fine).float(), FINE_STRIDE)
+        loss = None
+        if labels is not None:
+            truth = {name: value.flatten(0, 1) for name, value in labels.items()}
+            heat_loss, box_loss = center_losses(heat, boxes, truth["boxes"], FINE_STRIDE)
+            loss = (
+                heat_loss
+                + 2 * box_loss
+                + 6 * known_cross_entropy(masks[:, 0], truth["masks"])
+                + 0.7 * known_cross_entropy(visibility[:, 0], truth["visibility"])
+                + 0.25 * matching_loss(matches.log_probability, truth["flow"] / COARSE_STRIDE)
+            )
+
+        with torch.no_grad():
+            count = min(self.config.candidates, boxes.shape[1])
+            best_boxes, scores = decode_peaks(heat.sigmoid() * (valid > 0), boxes, count)
+            outputs = {
+                "boxes": best_boxes,
+                "scores": scores,
+                "masks": masks[:, 0].sigmoid(),
+                "flow": matches.flow.float() * COARSE_STRIDE,
+                "visibility": visibility[:, 0].sigmoid(),
+            }
+        return ChangeCorrespondenceOutput(loss, **{name: x.unflatten(0, (-1, 2)) for name, x in outputs.items()})
+
+
+def known_cross_entropy(logits: Tensor, target: Tensor) -> Tensor:
+    """The mean binary cross-entropy, to which cells with a NaN target add nothing."""
+    return F.binary_cross_entropy_with_logits(logits, target.nan_to_num(), weight=target.isfinite().float())

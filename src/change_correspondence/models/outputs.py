@@ -1,0 +1,27 @@
+"""What every architecture returns."""
+
+from dataclasses import dataclass
+
+from torch import Tensor
+from transformers.utils import ModelOutput
+
+
+@dataclass
+class ChangeCorrespondenceOutput(ModelOutput):
+    """Candidates for each view. Axis 1 is (before, after), and positions are pixels of `pixel_values`.
+
+    Args:
+        loss: The training loss, when `labels` are given.
+        boxes: `(batch, 2, candidates, 4)` xyxy boxes of objects that this view has and the other lacks.
+        scores: `(batch, 2, candidates)` from 0 to 1, best first. A score of 0 is padding.
+        masks: `(batch, 2, rows, columns)` probability that a cell belongs to such an object.
+        flow: `(batch, 2, 2, rows, columns)` xy offset from a cell to the same place in the other view.
+        visibility: `(batch, 2, rows, columns)` probability that the other view shows the same place.
+    """
+
+    loss: Tensor | None = None
+    boxes: Tensor | None = None
+    scores: Tensor | None = None
+    masks: Tensor | None = None
+    flow: Tensor | None = None
+    visibility: Tensor | None = None

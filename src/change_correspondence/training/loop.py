@@ -1,0 +1,113 @@
+"""One Accelerate training loop, with checkpoints and resume."""
+
+import logging
+import time
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import torch
+from accelerate import Accelerator
+from accelerate.utils import send_to_device
+from torch.optim.swa_utils import AveragedModel
+from torch.utils.data import DataLoader, Dataset
+from transformers import PreTrainedModel
+
+from .muon import Muon
+
+logger = logging.getLogger(__name__)
+STATE_FILE = "training_state.pt"
+
+
+@dataclass
+class TrainingSettings:
+    """The rate warms up, holds, and falls linearly to zero over the last `decay_share` of `steps`."""
+
+    steps: int
+    learning_rate: float = 3e-3
+    backbone_learning_rate: float = 2e-4
+    weight_decay: float = 0.05
+    warmup_steps: int = 60
+    decay_share: float = 0.5
+    average_over_steps: int = 200
+    save_every: int = 200
+    workers: int = 0
+
+    def rate_factor(self, step: int) -> float:
+        return min(1, (step + 1) / self.warmup_steps, (self.steps - step) / (self.decay_share * self.steps))
+
+
+def make_optimizers(model: PreTrainedModel, settings: TrainingSettings) -> list[torch.optim.Optimizer]:
+    """Muon for the decoder's matrices; AdamW for its other weights and, more gently, for the backbone."""
+    backbone, matrices, rest = [], [], []
+    for name, weight in model.named_parameters():
+        if name.startswith("backbone."):
+            backbone.append(weight)
+        elif weight.ndim > 1 and min(weight.shape[:2]) >= 16:
+            matrices.append(weight)
+        else:
+            rest.append(weight)
+    groups = [{"params": rest}, {"params": backbone, "lr": settings.backbone_learning_rate}]
+    return [
+        Muon(matrices, settings.learning_rate, settings.weight_decay),
+        torch.optim.AdamW(groups, settings.learning_rate, betas=(0.9, 0.99), weight_decay=0, fused=True),
+    ]
+
+
+def train(model: PreTrainedModel, batches: Dataset, output: str | Path, settings: TrainingSettings) -> None:
+    """Train on `batches[0]`, `batches[1]`, ..., dealt in turn to the processes, resuming from `output` if it can.
+
+    `output` gets the running average of the weights as a `from_pretrained` folder, and the state to resume from.
+    """
+    output, accelerator = Path(output), Accelerator()
+    if not (output / STATE_FILE).exists() and (output / "config.json").exists():
+        raise FileExistsError(f"{output} holds a model but no run to resume; choose another output folder")
+    for weight in model.backbone.frozen_parameters():
+        weight.requires_grad_(False)
+    model.to(accelerator.device).train()
+
+    def update_average(old: torch.Tensor, new: torch.Tensor, count: torch.Tensor) -> torch.Tensor:
+        return old.lerp(new, max(1 / settings.average_over_steps, 9 / (int(count) + 10))) if old.is_floating_point() else new
+
+    average = AveragedModel(model, avg_fn=update_average, use_buffers=True)
+    optimizers = make_optimizers(model, settings)
+    full_rates = [group["lr"] for optimizer in optimizers for group in optimizer.param_groups]
+    parts, first_step = [model, average, *optimizers], 0
+    if (output / STATE_FILE).exists():
+        state = torch.load(output / STATE_FILE, map_location="cpu", weights_only=True)
+        first_step = state["step"]
+        for part, saved in zip(parts, state["parts"], strict=True):
+            part.load_state_dict(saved)
+        logger.info("resuming from step %d", first_step)
+
+    def save(step: int) -> None:
+        output.mkdir(parents=True, exist_ok=True)
+        state = {"step": step, "settings": asdict(settings), "parts": [part.state_dict() for part in parts]}
+        torch.save(state, output / f"{STATE_FILE}.partial")
+        (output / f"{STATE_FILE}.partial").replace(output / STATE_FILE)  # a kill leaves the last state whole
+        average.module.save_pretrained(output)
+
+    wrapped, *optimizers = accelerator.prepare(model, *optimizers)
+    groups = [group for optimizer in optimizers for group in optimizer.param_groups]
+    processes = accelerator.num_processes
+    indices = range(first_step * processes + accelerator.process_index, settings.steps * processes, processes)
+    loader = DataLoader(batches, batch_size=None, sampler=indices, num_workers=settings.workers)
+    losses, started = [], time.monotonic()
+    for step, batch in enumerate(loader, first_step):
+        for group, rate in zip(groups, full_rates, strict=True):
+            group["lr"] = rate * settings.rate_factor(step)
+        loss = wrapped(**send_to_device(batch, accelerator.device)).loss
+        accelerator.backward(loss)
+        accelerator.clip_grad_norm_(model.parameters(), 5)
+        for optimizer in optimizers:
+            optimizer.step()
+            optimizer.zero_grad()
+        average.update_parameters(model)
+        losses.append(loss.detach())
+        if (step + 1) % settings.save_every == 0 and accelerator.is_main_process:
+            mean_loss, pace = torch.stack(losses).mean().item(), (time.monotonic() - started) / len(losses)
+            logger.info("step %d of %d: loss %.4f, %.2f s a step", step + 1, settings.steps, mean_loss, pace)
+            save(step + 1)
+            losses, started = [], time.monotonic()
+    if accelerator.is_main_process:
+        save(max(first_step, settings.steps))
+    accelerator.wait_for_everyone()
