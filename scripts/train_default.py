@@ -24,7 +24,6 @@ def main() -> None:
     parser.add_argument("output", help="where checkpoints go; a run found there is resumed")
     parser.add_argument("--steps", type=int, default=10000)
     parser.add_argument("--batch-size", type=int, default=8, help="pairs a step in each process")
-    parser.add_argument("--frozen-stages", type=int, default=3)
     parser.add_argument("--workers", type=int, default=0, help="synthesis processes beside each training process")
     args = parser.parse_args()
     logging.basicConfig(format="%(asctime)s %(message)s")
@@ -33,7 +32,7 @@ def main() -> None:
     cv2.setNumThreads(1)
 
     set_seed(0)
-    model = ChangeCorrespondenceModel(ChangeCorrespondenceConfig(frozen_stages=args.frozen_stages))
+    model = ChangeCorrespondenceModel(ChangeCorrespondenceConfig())
     model.backbone.load_timm_weights(load_file(hf_hub_download(BACKBONE, "model.safetensors")))
     batches = SyntheticBatches(PhotoCollection(args.photos), args.batch_size)
     train(model, batches, args.output, TrainingSettings(args.steps, workers=args.workers))

@@ -17,6 +17,10 @@ class ImageError(ValueError):
     """An input that cannot be read as a photo. The message is one line, and names the file if there is one."""
 
 
+def is_image(value: object) -> bool:
+    return isinstance(value, ImageInput)
+
+
 def load_image(image: ImageInput) -> np.ndarray:
     """A `(height, width, 3)` uint8 array, turned upright by its EXIF tag, with transparency on white."""
     name = os.fspath(image) if isinstance(image, str | os.PathLike) else "image"

@@ -50,7 +50,7 @@ class PhotoCollection:
 
         # Common categories stay the most common, without crowding out the rest.
         counts = Counter(annotation["category_id"] for _, annotation in self.objects)
-        weights = np.array([counts[annotation["category_id"]] ** -0.3 for _, annotation in self.objects])
+        weights = np.array([counts[annotation["category_id"]] ** -0.15 for _, annotation in self.objects])
         self.cumulative_weights = np.cumsum(weights / weights.sum())
 
     def random_photo(self, rng: np.random.Generator) -> Photo:

@@ -51,7 +51,7 @@ def center_losses(heat: Tensor, boxes: Tensor, true_boxes: Tensor, stride: int) 
     logits, target = heat.flatten(1), closeness * (iou.detach() / GOOD_IOU).clamp(0.3, 1)
     focal = F.binary_cross_entropy_with_logits(logits, target, reduction="none") * (logits.sigmoid() - target).square()
     # A large object covers many cells and would otherwise drown the small ones.
-    weight = torch.where(closeness > 0.02, (4 / mass).sqrt().clamp(max=1), 1)
+    weight = torch.where(closeness > 0.02, (6 / mass).sqrt().clamp(max=1), 1)
     return (focal * weight).sum() / objects, box_loss
 
 

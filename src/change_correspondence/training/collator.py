@@ -13,6 +13,7 @@ from ..data.synthesis.randomness import log_uniform
 from ..data.synthesis.scenes import random_homography
 from ..framing import Frame, build_frame, model_inputs
 from ..geometry import Size, cell_centers, clip_boxes, inside, mask_box, project_boxes, project_points, size_of, warp
+from ..matching.alignment import anchored
 from ..models.default.modeling import COARSE_STRIDE, MASK_STRIDE
 
 SAMPLE_STRIDE = 4
@@ -39,7 +40,10 @@ def noisy_frame(rng: Generator, pair: LabelledPair, size: Size) -> Frame:
     if homography is not None and rng.random() < 0.7:
         error = log_uniform(rng, 0.001, 0.018)
         homography = homography @ random_homography(rng, size_of(pair.before), 0, 1, error / 2, error)
-    return build_frame((pair.before, pair.after), homography, int(rng.integers(2)), size)
+    anchor = int(rng.integers(2))
+    if homography is not None:
+        anchor = anchored(homography, pair.before, pair.after, anchor).anchor
+    return build_frame((pair.before, pair.after), homography, anchor, size)
 
 
 def frame_targets(pair: LabelledPair, frame: Frame) -> dict[str, np.ndarray]:

@@ -66,7 +66,11 @@ def train(model: PreTrainedModel, batches: Dataset, output: str | Path, settings
     model.to(accelerator.device).train()
 
     def update_average(old: torch.Tensor, new: torch.Tensor, count: torch.Tensor) -> torch.Tensor:
-        return old.lerp(new, max(1 / settings.average_over_steps, 9 / (int(count) + 10))) if old.is_floating_point() else new
+        return (
+            old.lerp(new, max(1 / settings.average_over_steps, 9 / (int(count) + 10)))
+            if old.is_floating_point()
+            else new
+        )
 
     average = AveragedModel(model, avg_fn=update_average, use_buffers=True)
     optimizers = make_optimizers(model, settings)

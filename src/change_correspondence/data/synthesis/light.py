@@ -27,7 +27,9 @@ def local_light(rng: Generator, image: np.ndarray) -> np.ndarray:
         level = rng.uniform(0.42, 0.9) if rng.random() < 0.7 else rng.uniform(1.1, 1.6)
         image = shade(image, cv2.merge([1 + patch * float(tint - 1) for tint in level * rng.normal(1, 0.03, 3)]))
     if rng.random() < 0.15:
-        glare = cv2.circle(np.zeros(size[::-1], np.float32), rng.integers(size).tolist(), int(rng.integers(8, 50)), 1, -1)
+        glare = cv2.circle(
+            np.zeros(size[::-1], np.float32), rng.integers(size).tolist(), int(rng.integers(8, 50)), 1, -1
+        )
         image = blend(image, np.full_like(image, 255), soften(soften(glare, 14), 10) * rng.uniform(0.2, 0.7))
     return image
 
@@ -36,7 +38,7 @@ def blur(rng: Generator, image: np.ndarray) -> np.ndarray:
     """Poor focus, a moving camera, low resolution or sharpening."""
     size, choice = size_of(image), rng.random()
     if choice < 0.4:
-        return cv2.GaussianBlur(image, (0, 0), log_uniform(rng, 0.4, 2.0))
+        return cv2.GaussianBlur(image, (0, 0), log_uniform(rng, 0.4, 1.6))
     if choice < 0.55:
         reach = rng.integers(-3, 4, 2)
         streak = cv2.line(np.zeros((7, 7), np.float32), (3 - reach).tolist(), (3 + reach).tolist(), 1)
@@ -61,13 +63,13 @@ def record(rng: Generator, image: np.ndarray) -> np.ndarray:
 
 def photograph(rng: Generator, views: list[np.ndarray]) -> list[np.ndarray]:
     """Give two views a shared look, then each its own light and camera."""
-    look, difference = rng.integers(2**32), rng.choice([0.08, 0.5, 1.2], p=[0.3, 0.4, 0.3])
+    look, difference = rng.integers(2**32), rng.choice([0.08, 0.5, 1.1], p=[0.3, 0.4, 0.3])
     shares_blur, results = rng.random() < 0.35, []
     for view in views:
         if rng.random() < (0.15 if difference < 0.1 else 0.5):
             view = local_light(rng, view)
         shared = np.random.default_rng(look)
-        view = expose(rng, expose(shared, view, 0.8), difference)
+        view = expose(rng, expose(shared, view, 0.7), difference)
         if shares_blur:
             view = blur(shared, view)
         if rng.random() < 0.2:

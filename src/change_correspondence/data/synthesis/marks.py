@@ -63,7 +63,9 @@ def plain_shape(rng: Generator) -> np.ndarray:
         cv2.ellipse(alpha, (SIDE // 2, SIDE // 2), (SIDE // 2 - 2, height), 0, 0, 360, 255, -1)
     else:
         corners = np.array([[8, 8], [88, 8], [88, 2 * height], [8, 2 * height]])
-        cv2.fillConvexPoly(alpha, cv2.convexHull((corners + rng.uniform(-7, 7, (2, 4, 2))).reshape(-1, 2).astype("i4")), 255)
+        cv2.fillConvexPoly(
+            alpha, cv2.convexHull((corners + rng.uniform(-7, 7, (2, 4, 2))).reshape(-1, 2).astype("i4")), 255
+        )
     color = np.full((SIDE, SIDE, 3), rng.uniform(0, 255, 3), np.uint8)
     shape = cutout(shade(color, cv2.exp(smooth_noise(rng, (SIDE, SIDE), 50) * rng.uniform(0.1, 0.35))), alpha)
     return np.ascontiguousarray(np.rot90(shape, rng.integers(4)))

@@ -11,7 +11,8 @@ from .light import expose
 from .randomness import log_uniform, shade
 from .stage import AFTER, BEFORE, MIN_CONTRAST, Sprite, Stage
 
-SMALLEST, LARGEST = 8, 0.62  # an object's side in pixels, and as a share of the frame's
+Shift = tuple[float, float]
+SMALLEST, LARGEST = 8, 0.68  # an object's side in pixels, and as a share of the frame's
 
 
 class Paster:
@@ -20,26 +21,37 @@ class Paster:
     def __init__(self, rng: Generator, photos: PhotoCollection, stage: Stage) -> None:
         self.rng, self.photos, self.stage = rng, photos, stage
         self.largest = LARGEST * np.sqrt(stage.size[0] * stage.size[1])
-        self.usual_side = log_uniform(rng, 13, 0.7 * self.largest if stage.ground is None else 50)
-        self.sun = (rng.normal(0, 0.7), rng.uniform(-0.4, 0.4)) if rng.random() < 0.5 else None
+        self.usual_side = log_uniform(rng, 14, 0.85 * self.largest if stage.ground is None else 55)
+        self.sun = (rng.normal(0, 0.7), rng.uniform(-0.4, 0.4)) if rng.random() < 0.4 else None
+        # The shadow under a solid thing, seen from above, is its own shape moved a little.
+        self.underside = (rng.uniform(-0.35, 0.35), rng.uniform(0, 0.2)) if rng.random() < 0.4 else None
+        self.darkness = rng.uniform(0.2, 0.85)
         self.is_glossy = rng.random() < 0.12
         self.last: tuple[np.ndarray, np.ndarray] | None = None
 
     def cutout(self) -> np.ndarray:
         if self.rng.random() < 0.06:
             return marks.plain_shape(self.rng)
-        cutout = self.photos.random_cutout(self.rng)[:, :: self.rng.choice([1, -1])]
-        return np.dstack([expose(self.rng, np.ascontiguousarray(cutout[..., :3]), 0.7), cutout[..., 3]])
+        # Large objects need cutouts with the detail to match.
+        options = [self.photos.random_cutout(self.rng) for _ in range(1 + int(self.usual_side // 45))]
+        cutout = max(options, key=np.size)
+        if self.rng.random() < 0.5:
+            cutout = cv2.flip(cutout, 1)
+        relit = cv2.cvtColor(expose(self.rng, cv2.cvtColor(cutout, cv2.COLOR_RGBA2RGB), 0.7), cv2.COLOR_RGB2RGBA)
+        relit[..., 3] = cutout[..., 3]
+        return relit
 
     def pose(self, cutout: np.ndarray) -> np.ndarray:
         """A matrix that puts `cutout` somewhere in `before`."""
         rng, source = self.rng, np.array(size_of(cutout))
-        side = np.clip(self.usual_side * np.exp(rng.normal(0, 0.35)), SMALLEST, self.largest)
-        factor = min(side / np.sqrt(source.prod()), 3)
+        side = np.clip(self.usual_side * np.exp(rng.normal(0, 0.4)), SMALLEST, self.largest)
+        factor = min(side / np.sqrt(source.prod()), 2.5)
         scale = factor * np.exp(rng.normal(0, 0.08, 2))
-        center, extent = rng.uniform(0, self.stage.size), source * scale
-        if self.last and rng.random() < 0.3:
-            center = self.last[0] + rotation(rng.uniform(0, 360))[:2, 0] * (extent + self.last[1]) * rng.uniform(0.35, 0.65)
+        center, extent = rng.beta(1.2, 1.2, 2) * self.stage.size, source * scale
+        if self.last and rng.random() < 0.35:
+            center = self.last[0] + rotation(rng.uniform(0, 360))[:2, 0] * (extent + self.last[1]) * rng.uniform(
+                0.35, 0.65
+            )
         elif self.stage.ground is not None and len(spots := np.argwhere(self.stage.ground[::4, ::4])):
             center = 4 * spots[rng.integers(len(spots))][::-1] - (0, 0.4 * extent[1])
         self.last = center, extent
@@ -73,14 +85,18 @@ class Paster:
 
     def cast_shadow(self, side: int, cutout: np.ndarray, pose: np.ndarray) -> None:
         """Neither the shadow nor the reflection is part of the object's box."""
-        view, height = self.stage.views[side], cutout.shape[0]
+        view, height, unit = self.stage.views[side], cutout.shape[0], min(size_of(cutout))
 
-        def on_the_ground(lean: float, length: float, softness: float) -> Sprite | None:
-            flatten = translation(0, height) @ np.array([[1, lean, 0], [0, length, 0], [0, 0, 1]]) @ translation(0, -height)
-            return Sprite.place(cutout, pose @ flatten, self.stage.size, softness)
+        def on_the_ground(lean: float, length: float, softness: float, shift: Shift = (0, 0)) -> Sprite | None:
+            flatten = np.array([[1, lean, shift[0] * unit], [0, length, shift[1] * unit + height], [0, 0, 1]])
+            return Sprite.place(cutout, pose @ flatten @ translation(0, -height), self.stage.size, softness)
 
         if self.sun and abs(self.sun[1]) > 0.05 and (shadow := on_the_ground(*self.sun, self.rng.uniform(0.7, 3))):
-            view[shadow.window] = shade(view[shadow.window], 1 - shadow.alpha * self.rng.uniform(0.15, 0.6))
+            view[shadow.window] = shade(view[shadow.window], 1 - shadow.alpha * 0.8 * self.darkness)
+        if self.underside and (
+            shadow := on_the_ground(0, self.rng.uniform(0.35, 0.9), self.rng.uniform(0.5, 2), self.underside)
+        ):
+            view[shadow.window] = shade(view[shadow.window], 1 - shadow.alpha * self.darkness)
         if self.is_glossy and (reflection := on_the_ground(0, -0.8, 2)):
             reflection.alpha *= np.linspace(0.4, 0, len(reflection.alpha), dtype=np.float32)[:, None]
             reflection.draw(view)
@@ -97,8 +113,8 @@ class Paster:
                     self.cast_shadow(side, cutout, pose)
                 self.stage.draw(side, sprite, number)
 
-    def add_or_remove(self, cutout: np.ndarray | None = None) -> None:
-        cutout = self.cutout() if cutout is None else cutout
+    def add_or_remove(self) -> None:
+        cutout = self.cutout()
         self.change(int(self.rng.integers(2)), cutout, self.pose(cutout), self.stage.new_change())
 
     def mark(self) -> None:
@@ -125,8 +141,11 @@ class Paster:
 
     def keep(self) -> None:
         """A decoy: an object pasted into both views."""
-        cutout, softness = self.cutout(), self.softness()
-        poses = [pose := self.pose(cutout), self.pose_in(AFTER, cutout, pose)]
+        cutout = self.cutout()
+        self.keep_at(cutout, self.pose(cutout))
+
+    def keep_at(self, cutout: np.ndarray, pose: np.ndarray) -> None:
+        poses, softness = [pose, self.pose_in(AFTER, cutout, pose)], self.softness()
         sprites = [Sprite.place(cutout, pose, self.stage.size, softness) for pose in poses]
         if any(sprite and not self.sprite(side, cutout, poses[side], 0) for side, sprite in enumerate(sprites)):
             return
@@ -136,6 +155,17 @@ class Paster:
                 self.stage.draw(side, sprite)
         if sprites[AFTER] and self.stage.parallax:
             self.stage.follow(sprites[AFTER], poses[BEFORE] @ np.linalg.inv(poses[AFTER]))
+
+    def hide(self) -> None:
+        """An object in front of a smaller one that stays. Only the one in front is a change."""
+        cutout = self.cutout()
+        pose = self.pose(cutout)
+        for _ in range(self.rng.integers(1, 3)):
+            behind = self.cutout()
+            factor = np.sqrt(cutout.size / behind.size) * self.rng.uniform(0.35, 0.7)
+            spot = translation(*self.rng.uniform(0.2, 0.8, 2) * size_of(cutout)) @ scaling(factor, factor)
+            self.keep_at(behind, pose @ spot @ translation(*np.divide(size_of(behind), -2)))
+        self.change(int(self.rng.integers(2)), cutout, pose, self.stage.new_change())
 
     def seam(self) -> None:
         """A decoy: the edge of a paste in one view, around nothing but the background."""

@@ -8,11 +8,12 @@ from ..photos import PhotoCollection
 from ..schema import LabelledPair
 from .light import cover_lens, photograph
 from .objects import Paster
+from .rooms import room_stage
 from .scenes import photo_stage
 from .stage import Stage
 
-CAMERAS = {"fixed": 0.37, "moved": 0.2, "parallax": 0.18, "wide": 0.25}
-UNRELATED_SHARE, COVERED_SHARE, UNCHANGED_SHARE = 0.05, 0.02, 0.15
+CAMERAS = {"fixed": 0.36, "moved": 0.17, "parallax": 0.12, "wide": 0.13, "room": 0.22}
+UNRELATED_SHARE, COVERED_SHARE, UNCHANGED_SHARE = 0.04, 0.02, 0.12
 
 
 def training_pair(rng: Generator, photos: PhotoCollection, size: Size) -> LabelledPair:
@@ -22,7 +23,7 @@ def training_pair(rng: Generator, photos: PhotoCollection, size: Size) -> Labell
         return unrelated_pair(rng, photos, size)
     if choice < UNRELATED_SHARE + COVERED_SHARE:
         return covered_pair(rng, photos, size)
-    return comparable_pair(rng, photos, size, 0 if rng.random() < UNCHANGED_SHARE else int(rng.integers(1, 8)))
+    return comparable_pair(rng, photos, size, 0 if rng.random() < UNCHANGED_SHARE else int(rng.integers(1, 10)))
 
 
 def comparable_pair(
@@ -39,10 +40,13 @@ def comparable_pair(
 
 def random_stage(rng: Generator, photos: PhotoCollection, size: Size, edits: int, camera: str | None = None) -> Stage:
     camera = camera or str(rng.choice(list(CAMERAS), p=list(CAMERAS.values())))
-    stage = photo_stage(rng, photos.random_photo(rng), size, camera, removals=min(edits, rng.choice([0, 1, 2])))
+    if camera == "room":
+        stage = room_stage(rng, photos, size)
+    else:
+        stage = photo_stage(rng, photos.random_photo(rng), size, camera, removals=min(edits, rng.choice([0, 1, 2])))
     paster = Paster(rng, photos, stage)
-    changes = [paster.add_or_remove, paster.replace, paster.mark]
-    steps = [changes[index] for index in rng.choice(3, edits - stage.change_count, p=[0.85, 0.09, 0.06])]
+    changes = [paster.add_or_remove, paster.hide, paster.replace, paster.mark]
+    steps = [changes[index] for index in rng.choice(4, edits - stage.change_count, p=[0.81, 0.06, 0.07, 0.06])]
     steps += [paster.keep] * rng.integers(4) + [paster.seam] * rng.integers(2)
     for index in rng.permutation(len(steps)):
         steps[index]()

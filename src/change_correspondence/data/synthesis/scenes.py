@@ -26,7 +26,9 @@ from .stage import AFTER, BEFORE, MIN_CONTRAST, Stage
 def random_homography(rng: Generator, size: Size, turn: float, zoom: float, shift: float, tilt: float) -> np.ndarray:
     """Up to `turn` degrees and a factor of `zoom`; `shift` and `tilt` are shares of the frame."""
     corners = box_corners(frame_box(size)).astype(np.float32)
-    tilted = cv2.getPerspectiveTransform(corners, corners + (rng.uniform(-tilt, tilt, (4, 2)) * size).astype(np.float32))
+    tilted = cv2.getPerspectiveTransform(
+        corners, corners + (rng.uniform(-tilt, tilt, (4, 2)) * size).astype(np.float32)
+    )
     center, factor = np.divide(size, 2), log_uniform(rng, 1 / zoom, zoom)
     moved = translation(*center + rng.uniform(-shift, shift, 2) * size)
     return moved @ rotation(rng.uniform(-turn, turn)) @ scaling(factor, factor) @ translation(*-center) @ tilted

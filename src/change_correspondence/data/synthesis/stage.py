@@ -12,6 +12,7 @@ from ...geometry import (
     clip_boxes,
     frame_box,
     inside,
+    local_scale,
     mask_box,
     project_boxes,
     project_points,
@@ -52,7 +53,7 @@ class Sprite:
         alpha = warp(cutout[..., 3].astype(np.float32) / 255, matrix, window)
         if softness:
             alpha = cv2.GaussianBlur(alpha, (0, 0), softness)
-        color = warp(np.ascontiguousarray(cutout[..., :3]), matrix, window, cv2.BORDER_REPLICATE)
+        color = warp(cv2.cvtColor(cutout, cv2.COLOR_RGBA2RGB), matrix, window, cv2.BORDER_REPLICATE)
         return cls((slice(top, bottom), slice(left, right)), color, alpha)
 
     @property
@@ -125,7 +126,12 @@ class Stage:
         left, top, right, bottom = mask_box(owned).astype(int)
         rows, columns = np.nonzero(owned[top:bottom, left:right])
         points = np.stack([columns + left, rows + top], -1) + 0.5
-        there = project_points(points, np.linalg.inv(self.plane) if side else self.plane)
+        across = np.linalg.inv(self.plane) if side else self.plane
+        if self.alignable:
+            there = project_points(points, across)
+        else:  # the object stands up from the plane, so it follows its foot
+            foot = np.array([(left + right) / 2, bottom - 0.1 * (bottom - top)])
+            there = project_points(foot, across) + (points - foot) * local_scale(across, foot)
         shared = inside(there, self.size)
         if shared.sum() < max(MIN_LABEL_PIXELS, 0 if self.alignable else len(points) / 2):
             return None

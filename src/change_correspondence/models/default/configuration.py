@@ -21,5 +21,5 @@ class ChangeCorrespondenceConfig(PreTrainedConfig):
     smallest_change: int = 8
     coarse_width: int = 96
     fine_width: int = 48
-    frozen_stages: int = 3
+    frozen_stages: int = 6
     candidates: int = 100

@@ -1,0 +1,75 @@
+"""`detect`: compare two photos."""
+
+import argparse
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from change_correspondence.postprocessing import Result
+
+
+def add_parser(commands: argparse._SubParsersAction) -> None:
+    summary = "list the objects added, removed or replaced between two photos"
+    parser = commands.add_parser("detect", help=summary, description=summary)
+    parser.add_argument("before", metavar="BEFORE", help="the earlier photo: a path or URL")
+    parser.add_argument("after", metavar="AFTER", help="the later photo")
+    parser.add_argument("--json", action="store_true", help="print the result as JSON, and nothing else")
+    parser.add_argument("--output", type=Path, metavar="PICTURE", help="save both photos with the changes boxed")
+    parser.add_argument("--model", help="a checkpoint to use in place of the bundled one")
+    parser.add_argument("--threshold", type=float, help="the lowest score to report, from 0 to 1")
+    parser.add_argument("--min-size", type=float, metavar="PIXELS", help="the smallest change to look for")
+    parser.add_argument("--alignment", choices=("auto", "fixed"), help="fixed: the camera has not moved")
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> None:
+    if args.output:
+        check_output(args.output, args.before, args.after)
+
+    from transformers import AutoModel
+    from transformers.utils import logging
+
+    from change_correspondence import DEFAULT_CHECKPOINT, ChangeCorrespondencePipeline, draw
+    from change_correspondence.processing import load_pair
+
+    logging.disable_progress_bar()
+    photos = load_pair((args.before, args.after))
+    pipe = ChangeCorrespondencePipeline(
+        AutoModel.from_pretrained(args.model or DEFAULT_CHECKPOINT, trust_remote_code=False)
+    )
+    result = pipe(photos, threshold=args.threshold, min_size=args.min_size, alignment=args.alignment)
+    if args.output:
+        draw(*photos, result).save(args.output)
+    print(json.dumps(result) if args.json else describe(result))
+    if args.output and not args.json:
+        print(f"Picture saved to {args.output}")
+
+
+def check_output(output: Path, *photos: str) -> None:
+    if not output.parent.is_dir():
+        raise ValueError(f"{output}: the folder {output.parent} does not exist")
+    if output.exists() and any(Path(photo).exists() and output.samefile(photo) for photo in photos):
+        raise ValueError(f"{output}: the picture would overwrite a photo being compared")
+
+
+def describe(result: "Result") -> str:
+    if result["verdict"] == "not_comparable":
+        return f"Not comparable. {result['reason']}"
+    changes, alignment = result["changes"], result["alignment"]
+    if changes:
+        lines = [f"Changed: {len(changes)} change{'s' * (len(changes) > 1)}. Boxes are xmin, ymin, xmax, ymax."]
+    else:
+        lines = [f"Unchanged. The best candidate scored {result['top_score']:.2f}."]
+    for number, change in enumerate(changes, 1):
+        before, after = (list(box.values()) for box in (change["box_before"], change["box_after"]))
+        lines.append(
+            f"{number:3}. {change['kind'] or 'changed':8}  score {change['score']:.2f}  before {before}  after {after}"
+        )
+    lines.append(
+        f"Compared {alignment['overlap_before']:.0%} of the before photo with {alignment['overlap_after']:.0%} of the"
+        f" after photo, for changes down to {result['min_size']} px."
+    )
+    if alignment["matrix"] is None:
+        lines.append("No homography fits these views, so the place of a missing object is approximate.")
+    return "\n".join(lines)
