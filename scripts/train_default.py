@@ -1,19 +1,17 @@
 """Train the default model from ImageNet weights on pairs synthesised from a folder of COCO-format photos."""
 
 import argparse
-import logging
 
-import cv2
 from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
 from transformers import set_seed
-from transformers.utils.logging import disable_progress_bar
 
 from change_correspondence.data.photos import PhotoCollection
 from change_correspondence.models.default.configuration import ChangeCorrespondenceConfig
 from change_correspondence.models.default.modeling import ChangeCorrespondenceModel
 from change_correspondence.training.batches import SyntheticBatches
-from change_correspondence.training.loop import TrainingSettings, train
+from change_correspondence.training.loop import log_progress, train
+from change_correspondence.training.settings import TrainingSettings
 
 BACKBONE = "timm/mobilenetv3_large_100.ra_in1k"
 
@@ -26,15 +24,12 @@ def main() -> None:
     parser.add_argument("--batch-size", type=int, default=8, help="pairs a step in each process")
     parser.add_argument("--workers", type=int, default=0, help="synthesis processes beside each training process")
     args = parser.parse_args()
-    logging.basicConfig(format="%(asctime)s %(message)s")
-    logging.getLogger("change_correspondence").setLevel(logging.INFO)
-    disable_progress_bar()
-    cv2.setNumThreads(1)
+    log_progress()
 
     set_seed(0)
     model = ChangeCorrespondenceModel(ChangeCorrespondenceConfig())
     model.backbone.load_timm_weights(load_file(hf_hub_download(BACKBONE, "model.safetensors")))
-    batches = SyntheticBatches(PhotoCollection(args.photos), args.batch_size)
+    batches = SyntheticBatches(model.config, PhotoCollection(args.photos), args.batch_size)
     train(model, batches, args.output, TrainingSettings(args.steps, workers=args.workers))
 
 

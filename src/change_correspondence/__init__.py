@@ -7,6 +7,8 @@ from transformers.pipelines import PIPELINE_REGISTRY
 
 from .drawing import draw
 from .images import ImageError
+from .models.cyws.configuration import CywsConfig
+from .models.cyws.modeling import CywsModel
 from .models.default.configuration import ChangeCorrespondenceConfig
 from .models.default.modeling import ChangeCorrespondenceModel
 from .pipeline import ChangeCorrespondencePipeline
@@ -18,15 +20,18 @@ __all__ = [
     "ChangeCorrespondenceModel",
     "ChangeCorrespondencePipeline",
     "ChangeCorrespondenceProcessor",
+    "CywsConfig",
+    "CywsModel",
     "ImageError",
     "draw",
 ]
 
 DEFAULT_CHECKPOINT = str(Path(__file__).parent / "checkpoints" / "default")
 
-AutoConfig.register(ChangeCorrespondenceConfig.model_type, ChangeCorrespondenceConfig)
-AutoModel.register(ChangeCorrespondenceConfig, ChangeCorrespondenceModel)
-AutoProcessor.register(ChangeCorrespondenceConfig, ChangeCorrespondenceProcessor)
+for _config, _model in (ChangeCorrespondenceConfig, ChangeCorrespondenceModel), (CywsConfig, CywsModel):
+    AutoConfig.register(_config.model_type, _config)
+    AutoModel.register(_config, _model)
+    AutoProcessor.register(_config, ChangeCorrespondenceProcessor)
 PIPELINE_REGISTRY.register_pipeline(
     "change-correspondence",
     ChangeCorrespondencePipeline,

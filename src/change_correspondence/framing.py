@@ -1,22 +1,26 @@
-"""Draws two photos in one working frame, aligned if a homography is known."""
+"""Puts two photos into the frames that a network takes."""
 
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 import torch
+from torch.nn import functional as F
 
 from .geometry import Size, coverage, local_scale, resize, resizing, size_of, warp
+from .matching.alignment import Alignment
+from .models.configuration import DetectorConfig
 
 SIZE_DIVISOR = 32
-IMAGENET_MEAN = np.array([0.485, 0.456, 0.406], np.float32)
-IMAGENET_STD = np.array([0.229, 0.224, 0.225], np.float32)
+IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+NORMALISED_LEVELS = ((np.arange(256)[None, :, None] / 255 - IMAGENET_MEAN) / IMAGENET_STD).astype(np.float32)
+Photos = tuple[np.ndarray, np.ndarray]
 
 
 class Frame(NamedTuple):
-    views: np.ndarray  # (2, height, width, 3) uint8
-    mask: np.ndarray  # (height, width), true where both photos have pixels
-    transforms: np.ndarray  # (2, 3, 3) from each photo to the frame
+    pixels: np.ndarray  # (2, height, width, 3) float32, as the network takes them
+    mask: np.ndarray  # (height, width), true where both views have pixels
+    transforms: np.ndarray  # (2, 3, 3) from each photo to its view
 
 
 def working_shape(size: Size, side: float) -> Size:
@@ -26,32 +30,48 @@ def working_shape(size: Size, side: float) -> Size:
     return width, height
 
 
-def build_frame(photos: tuple[np.ndarray, np.ndarray], homography: np.ndarray | None, anchor: int, size: Size) -> Frame:
-    """Stretch photo `anchor` over a frame of `size` and warp the other onto it, or stretch both without a homography."""
-    transforms = np.stack([resizing(size_of(photo), size) for photo in photos])
-    if homography is None:
-        return Frame(np.stack([resize(photo, size) for photo in photos]), np.ones(size[::-1], bool), transforms)
+def build_frame(config: DetectorConfig, photos: Photos, alignment: Alignment, size: Size) -> Frame:
+    """`size` is that of an aligned frame; a network that does not align first takes only its own square."""
+    return (
+        aligned_frame(photos, alignment, size) if config.aligns_first else squashed_frame(photos, config.working_size)
+    )
 
-    other = 1 - anchor
-    transforms[other] = transforms[anchor] @ (homography if anchor else np.linalg.inv(homography))
-    source = size_of(photos[other])
-    factor = 1 / max(1, local_scale(np.linalg.inv(transforms[other]), np.divide(size, 2)))
-    shrunk = max(1, round(source[0] * factor)), max(1, round(source[1] * factor))
-    views = np.empty((2, size[1], size[0], 3), np.uint8)
-    views[anchor] = resize(photos[anchor], size)
-    matrix = transforms[other] @ resizing(shrunk, source)
-    views[other] = warp(resize(photos[other], shrunk), matrix, size, cv2.BORDER_REPLICATE)
-    return Frame(views, coverage(source, transforms[other], size), transforms)
+
+def aligned_frame(photos: Photos, alignment: Alignment, size: Size) -> Frame:
+    """Stretch the anchor over the frame and warp the other photo onto it; without a homography, stretch both.
+
+    What only one photo shows is blanked in both.
+    """
+    (matrix, anchor), other = alignment, 1 - alignment.anchor
+    transforms = np.stack([resizing(size_of(photo), size) for photo in photos])
+    views, mask = {anchor: resize(photos[anchor], size)}, np.ones(size[::-1], bool)
+    if matrix is None:
+        views[other] = resize(photos[other], size)
+    else:
+        transforms[other] = transforms[anchor] @ (matrix if anchor else np.linalg.inv(matrix))
+        source = size_of(photos[other])
+        factor = 1 / max(1, local_scale(np.linalg.inv(transforms[other]), np.divide(size, 2)))
+        shrunk = max(1, round(source[0] * factor)), max(1, round(source[1] * factor))
+        from_shrunk = transforms[other] @ resizing(shrunk, source)
+        views[other] = warp(resize(photos[other], shrunk), from_shrunk, size, cv2.BORDER_REPLICATE)
+        mask = coverage(source, transforms[other], size)
+    pixels = np.zeros((2, *mask.shape, 3), np.float32)
+    for side, view in views.items():
+        cv2.copyTo(cv2.LUT(view, NORMALISED_LEVELS), mask.view(np.uint8), pixels[side])
+    return Frame(pixels, mask, transforms)
+
+
+def squashed_frame(photos: Photos, side: int) -> Frame:
+    """CYWS's preprocessing, which its released weights need: corner to corner, with no smoothing or normalisation."""
+    images = (torch.tensor(photo)[None].permute(0, 3, 1, 2).float() for photo in photos)
+    views = torch.cat([F.interpolate(image, side, mode="bilinear", align_corners=True) for image in images]) / 255
+    transforms = [resizing((photo.shape[1] - 1, photo.shape[0] - 1), (side - 1, side - 1)) for photo in photos]
+    return Frame(views.permute(0, 2, 3, 1).numpy(), np.ones((side, side), bool), np.stack(transforms))
 
 
 def model_inputs(frames: list[Frame]) -> dict[str, torch.Tensor]:
-    """`pixel_values` and `pixel_mask` for frames of one size. What only one photo shows is blanked in both."""
-    table = ((np.arange(256, dtype=np.float32)[:, None] / 255 - IMAGENET_MEAN) / IMAGENET_STD)[None]
-    pixels = np.zeros((len(frames), *frames[0].views.shape), np.float32)
-    for pair, frame in zip(pixels, frames, strict=True):
-        for target, view in zip(pair, frame.views, strict=True):
-            cv2.copyTo(cv2.LUT(view, table), frame.mask.view(np.uint8), target)
+    """`pixel_values` and `pixel_mask` for frames of one size."""
     return {
-        "pixel_values": torch.from_numpy(pixels).permute(0, 1, 4, 2, 3),
+        "pixel_values": torch.from_numpy(np.stack([frame.pixels for frame in frames])).permute(0, 1, 4, 2, 3),
         "pixel_mask": torch.from_numpy(np.stack([frame.mask for frame in frames])),
     }

@@ -79,12 +79,12 @@ class ChangeCorrespondenceProcessor:
         frames: list[Frame] = []
         homographies, sizes, blanks = [], [], []
         for photos in map(load_pair, pairs):
-            matrix, anchor = aligned = choose_alignment(photos, alignment)
+            aligned = choose_alignment(photos, alignment)
             size = size_of(frames[0].mask) if frames else self.frame_size(photos, aligned, min_size)
-            frames.append(build_frame(photos, matrix, anchor, size))
-            homographies.append(np.full((3, 3), np.nan) if matrix is None else matrix)
+            frames.append(build_frame(self.config, photos, aligned, size))
+            homographies.append(np.full((3, 3), np.nan) if aligned.matrix is None else aligned.matrix)
             sizes.append([size_of(photo) for photo in photos])
-            blanks.append([is_blank(view) for view in frames[-1].views])
+            blanks.append([is_blank(view) for view in photos])
         layout = {
             "homography": homographies,
             "frame_transforms": [frame.transforms for frame in frames],

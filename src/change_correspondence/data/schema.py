@@ -1,17 +1,29 @@
-"""The one form that labelled pairs take."""
+"""The one form that labelled pairs take in memory. `storage` reads and writes it."""
 
 from dataclasses import dataclass, field
 
 import numpy as np
 
+SIDES = ("before", "after")
+KINDS = ("added", "removed", "replaced", None)
+
 
 @dataclass
 class LabelledChange:
-    """A true change, with xyxy pixel boxes. `kind` is "added", "removed", "replaced", or None if unknown."""
+    """A true change, with xyxy pixel boxes. None is unknown.
+
+    Args:
+        outline: The `(n, 2)` convex hull of the change in `before`, from which tight boxes follow under rotation.
+    """
 
     kind: str | None
-    box_before: np.ndarray
-    box_after: np.ndarray
+    box_before: np.ndarray | None
+    box_after: np.ndarray | None
+    outline: np.ndarray | None = None
+
+    @property
+    def boxes(self) -> tuple[np.ndarray | None, np.ndarray | None]:
+        return self.box_before, self.box_after
 
 
 @dataclass
@@ -19,9 +31,10 @@ class LabelledPair:
     """Two uint8 RGB photos and what is known about them.
 
     Args:
-        homography: Before to after. None if no homography describes the two views.
+        homography: Before to after. None if it is unknown or none describes the two views.
         flow: `(height, width, 2)` offset from each pixel of `after` to its place in `before`; NaN if it has none.
         masks: For each photo, the pixels of the objects that it has and the other lacks.
+        ignore: For each photo, `(n, 4)` boxes in which a wrong answer is not counted.
     """
 
     before: np.ndarray
@@ -30,3 +43,6 @@ class LabelledPair:
     homography: np.ndarray | None = None
     flow: np.ndarray | None = None
     masks: tuple[np.ndarray, np.ndarray] | None = None
+    ignore: tuple[np.ndarray, np.ndarray] = field(default_factory=lambda: (np.zeros((0, 4)), np.zeros((0, 4))))
+    id: str = ""
+    scene: str = ""

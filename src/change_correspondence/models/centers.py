@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from .layers import cell_grid, to_tokens
+from .layers import cell_grid, take, to_tokens
 
 SIGMAS_PER_BOX = 7
 MIN_SIGMA_CELLS = 0.55
@@ -16,6 +16,10 @@ def cell_boxes(log_distances: Tensor, stride: int) -> Tensor:
     distances = 2 * to_tokens(log_distances).clamp(max=5).exp()
     centers = cell_grid(log_distances)
     return torch.cat([centers - distances[..., :2], centers + distances[..., 2:]], -1) * stride
+
+
+def has_area(boxes: Tensor) -> Tensor:
+    return (boxes[..., 2:] > boxes[..., :2]).all(-1)
 
 
 def iou_and_giou(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
@@ -39,13 +43,13 @@ def center_losses(heat: Tensor, boxes: Tensor, true_boxes: Tensor, stride: int) 
     centers = true_boxes[..., :2] / stride + sides / 2
     sigmas = (sides / SIGMAS_PER_BOX).clamp(min=MIN_SIGMA_CELLS)
     distances = ((cell_grid(heat) - centers[:, :, None]) / sigmas[:, :, None]).square().sum(-1)
-    is_object = (sides > 0).all(-1)
+    is_object = has_area(true_boxes)
     gaussians = (0.5 * (distances.amin(-1, keepdim=True) - distances)).clamp(min=-30).exp() * is_object[..., None]
     closeness, owner = gaussians.max(1)
     mass = gaussians.sum(-1).gather(1, owner).clamp(min=1)
     objects = is_object.sum().clamp(min=len(heat) / 4)
 
-    iou, giou = iou_and_giou(boxes, true_boxes.gather(1, owner[..., None].expand(-1, -1, 4)))
+    iou, giou = iou_and_giou(boxes, take(true_boxes, owner))
     box_loss = ((1 - giou) * closeness * (closeness > 0.1) / mass).sum() / objects
 
     logits, target = heat.flatten(1), closeness * (iou.detach() / GOOD_IOU).clamp(0.3, 1)
@@ -55,15 +59,20 @@ def center_losses(heat: Tensor, boxes: Tensor, true_boxes: Tensor, stride: int) 
     return (focal * weight).sum() / objects, box_loss
 
 
+def highest_peaks(heat: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """The scores and flat cell indices of up to `count` local maxima of `(n, 1, rows, columns)` scores."""
+    peaks = (heat * (heat == F.max_pool2d(heat, 3, stride=1, padding=1))).flatten(1)
+    return peaks.topk(min(count, peaks.shape[1]))
+
+
 def decode_peaks(heat: Tensor, boxes: Tensor, count: int) -> tuple[Tensor, Tensor]:
     """The `(n, count, 4)` boxes and `(n, count)` scores of the highest peaks of `(n, 1, rows, columns)` scores.
 
     Each box is the mean of those, from any cell, that agree with the peak's own.
     """
-    peaks = heat * (heat == F.max_pool2d(heat, 3, stride=1, padding=1))
-    scores, cells = peaks.flatten(1).topk(count)
+    scores, cells = highest_peaks(heat, count)
     voter_scores, voter_cells = heat.flatten(1).topk(min(4 * count, boxes.shape[1]))
-    own, voters = (boxes.gather(1, index[..., None].expand(-1, -1, 4)) for index in (cells, voter_cells))
+    own, voters = take(boxes, cells), take(boxes, voter_cells)
     agreement = (iou_and_giou(own[:, :, None], voters[:, None])[0] - 0.5).clamp(min=0)
     votes = agreement * voter_scores[:, None].square()
     return (votes @ voters + 1e-6 * own) / (votes.sum(-1, keepdim=True) + 1e-6), scores

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from .layers import cell_grid, other_view, to_map, to_tokens
+from .layers import cell_grid, other_view, take, to_map, to_tokens
 
 
 class Matches(NamedTuple):
@@ -83,7 +83,7 @@ def best_nearby(features: Tensor, flow: Tensor, reach: float = 8) -> Tensor:
         queries = torch.cat([descriptors, 2 * expected, -torch.ones_like(places)], -1)
         keys = torch.cat([other_view(descriptors), places, places.square()], -1)
         best = torch.stack([(query @ key.T).argmax(-1) for query, key in zip(queries, keys, strict=True)])
-    return to_map(other_view(tokens).gather(1, best[..., None].expand_as(tokens)), features)
+    return to_map(take(other_view(tokens), best), features)
 
 
 def matching_loss(log_probability: Tensor, true_flow: Tensor) -> Tensor:

@@ -28,6 +28,11 @@ def to_map(tokens: Tensor, like: Tensor) -> Tensor:
     return tokens.unflatten(1, like.shape[-2:]).permute(0, 3, 1, 2)
 
 
+def take(tokens: Tensor, indices: Tensor) -> Tensor:
+    """Rows `(n, k)` of `(n, cells, channels)` tokens."""
+    return tokens.gather(1, indices[..., None].expand(-1, -1, tokens.shape[-1]))
+
+
 def join(*maps: Tensor) -> Tensor:
     """Concatenate channels. `torch.cat` alone drops the channels-last layout, which CPU convolutions need for speed."""
     return torch.cat([x.permute(0, 2, 3, 1) for x in maps], -1).permute(0, 3, 1, 2)

@@ -10,10 +10,14 @@ from transformers.utils import ModelOutput
 class ChangeCorrespondenceOutput(ModelOutput):
     """Candidates for each view. Axis 1 is (before, after), and positions are pixels of `pixel_values`.
 
+    Every model gives `boxes` and `scores`; the rest is None where a model lacks it.
+
     Args:
         loss: The training loss, when `labels` are given.
-        boxes: `(batch, 2, candidates, 4)` xyxy boxes of objects that this view has and the other lacks.
+        boxes: `(batch, 2, candidates, 4)` xyxy boxes. If the config `tells_kind`, they are the objects that this
+            view has and the other lacks; otherwise they are all changes.
         scores: `(batch, 2, candidates)` from 0 to 1, best first. A score of 0 is padding.
+        embeddings: `(batch, 2, candidates, channels)` what each box looks like.
         masks: `(batch, 2, rows, columns)` probability that a cell belongs to such an object.
         flow: `(batch, 2, 2, rows, columns)` xy offset from a cell to the same place in the other view.
         visibility: `(batch, 2, rows, columns)` probability that the other view shows the same place.
@@ -22,6 +26,7 @@ class ChangeCorrespondenceOutput(ModelOutput):
     loss: Tensor | None = None
     boxes: Tensor | None = None
     scores: Tensor | None = None
+    embeddings: Tensor | None = None
     masks: Tensor | None = None
     flow: Tensor | None = None
     visibility: Tensor | None = None

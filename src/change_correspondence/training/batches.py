@@ -1,12 +1,19 @@
-"""Training batches synthesised on demand."""
+"""Training batches. Batch `index` depends only on the seed and `index`, so a resumed run sees what an unbroken one would."""
 
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from numpy.random import Generator
 from torch.utils.data import Dataset
 
 from ..data.photos import PhotoCollection
+from ..data.schema import LabelledPair
 from ..data.synthesis.pairs import training_pair
+from ..framing import working_shape
+from ..geometry import Size, size_of
+from ..models.configuration import DetectorConfig
 from .collator import collate
 
 # Mostly small frames, which are cheap, and some near the size used for inference.
@@ -14,13 +21,47 @@ FRAME_SIZES = {(224, 160): 0.35, (256, 192): 0.3, (192, 256): 0.15, (192, 192): 
 
 
 class SyntheticBatches(Dataset):
-    """Batch `index` depends only on `seed` and `index`, so a resumed run sees what an unbroken one would."""
+    """Endless new pairs, made from single photos. `sizes` gives each frame size its share of the batches."""
 
-    def __init__(self, photos: PhotoCollection, batch_size: int, seed: int = 0) -> None:
-        self.photos, self.batch_size, self.seed = photos, batch_size, seed
+    def __init__(
+        self,
+        config: DetectorConfig,
+        photos: PhotoCollection,
+        batch_size: int,
+        seed: int = 0,
+        sizes: Mapping[Size, float] = FRAME_SIZES,
+    ) -> None:
+        self.config, self.photos, self.batch_size, self.seed, self.sizes = config, photos, batch_size, seed, sizes
 
     def __getitem__(self, index: int) -> dict[str, Any]:
         # Neighbouring batches share a size, so that parallel processes take equally long over a step.
-        choice = np.random.default_rng([self.seed, index // 8]).choice(len(FRAME_SIZES), p=list(FRAME_SIZES.values()))
-        size, rng = list(FRAME_SIZES)[choice], np.random.default_rng([self.seed, index, 1])
-        return collate(rng, [training_pair(rng, self.photos, size) for _ in range(self.batch_size)], size)
+        choice = np.random.default_rng([self.seed, index // 8]).choice(len(self.sizes), p=list(self.sizes.values()))
+        size, rng = list(self.sizes)[choice], np.random.default_rng([self.seed, index, 1])
+        return collate(rng, self.config, [training_pair(rng, self.photos, size) for _ in range(self.batch_size)], size)
+
+
+class LabelledBatches(Dataset):
+    """Epoch after epoch of labelled pairs, each epoch in a new order."""
+
+    def __init__(
+        self,
+        config: DetectorConfig,
+        pairs: Sequence[LabelledPair],
+        batch_size: int,
+        seed: int = 0,
+        augment: Callable[[Generator, LabelledPair], LabelledPair] | None = None,
+    ) -> None:
+        self.config, self.pairs, self.batch_size, self.seed, self.augment = config, pairs, batch_size, seed, augment
+
+    def __getitem__(self, index: int) -> dict[str, Any]:
+        rng, count = np.random.default_rng([self.seed, index, 1]), len(self.pairs)
+        positions = range(index * self.batch_size, (index + 1) * self.batch_size)
+        pairs = [self.pairs[int(epoch_order(self.seed, at // count, count)[at % count])] for at in positions]
+        if self.augment:
+            pairs = [self.augment(rng, pair) for pair in pairs]
+        return collate(rng, self.config, pairs, working_shape(size_of(pairs[0].before), self.config.working_size))
+
+
+@lru_cache(maxsize=2)
+def epoch_order(seed: int, epoch: int, count: int) -> np.ndarray:
+    return np.random.default_rng([seed, epoch]).permutation(count)

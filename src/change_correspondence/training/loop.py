@@ -2,55 +2,30 @@
 
 import logging
 import time
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 
+import cv2
 import torch
 from accelerate import Accelerator
 from accelerate.utils import send_to_device
 from torch.optim.swa_utils import AveragedModel
 from torch.utils.data import DataLoader, Dataset
 from transformers import PreTrainedModel
+from transformers.utils.logging import disable_progress_bar
 
-from .muon import Muon
+from .settings import TrainingSettings
 
 logger = logging.getLogger(__name__)
 STATE_FILE = "training_state.pt"
 
 
-@dataclass
-class TrainingSettings:
-    """The rate warms up, holds, and falls linearly to zero over the last `decay_share` of `steps`."""
-
-    steps: int
-    learning_rate: float = 3e-3
-    backbone_learning_rate: float = 2e-4
-    weight_decay: float = 0.05
-    warmup_steps: int = 60
-    decay_share: float = 0.5
-    average_over_steps: int = 200
-    save_every: int = 200
-    workers: int = 0
-
-    def rate_factor(self, step: int) -> float:
-        return min(1, (step + 1) / self.warmup_steps, (self.steps - step) / (self.decay_share * self.steps))
-
-
-def make_optimizers(model: PreTrainedModel, settings: TrainingSettings) -> list[torch.optim.Optimizer]:
-    """Muon for the decoder's matrices; AdamW for its other weights and, more gently, for the backbone."""
-    backbone, matrices, rest = [], [], []
-    for name, weight in model.named_parameters():
-        if name.startswith("backbone."):
-            backbone.append(weight)
-        elif weight.ndim > 1 and min(weight.shape[:2]) >= 16:
-            matrices.append(weight)
-        else:
-            rest.append(weight)
-    groups = [{"params": rest}, {"params": backbone, "lr": settings.backbone_learning_rate}]
-    return [
-        Muon(matrices, settings.learning_rate, settings.weight_decay),
-        torch.optim.AdamW(groups, settings.learning_rate, betas=(0.9, 0.99), weight_decay=0, fused=True),
-    ]
+def log_progress() -> None:
+    """Set up a training process: progress on stderr, and no thread pool beside each data worker."""
+    logging.basicConfig(format="%(asctime)s %(message)s")
+    logger.setLevel(logging.INFO)
+    disable_progress_bar()
+    cv2.setNumThreads(1)
 
 
 def train(model: PreTrainedModel, batches: Dataset, output: str | Path, settings: TrainingSettings) -> None:
@@ -61,8 +36,6 @@ def train(model: PreTrainedModel, batches: Dataset, output: str | Path, settings
     output, accelerator = Path(output), Accelerator()
     if not (output / STATE_FILE).exists() and (output / "config.json").exists():
         raise FileExistsError(f"{output} holds a model but no run to resume; choose another output folder")
-    for weight in model.backbone.frozen_parameters():
-        weight.requires_grad_(False)
     model.to(accelerator.device).train()
 
     def update_average(old: torch.Tensor, new: torch.Tensor, count: torch.Tensor) -> torch.Tensor:
@@ -73,7 +46,7 @@ def train(model: PreTrainedModel, batches: Dataset, output: str | Path, settings
         )
 
     average = AveragedModel(model, avg_fn=update_average, use_buffers=True)
-    optimizers = make_optimizers(model, settings)
+    optimizers = settings.optimizers(model)
     full_rates = [group["lr"] for optimizer in optimizers for group in optimizer.param_groups]
     parts, first_step = [model, average, *optimizers], 0
     if (output / STATE_FILE).exists():
@@ -101,7 +74,8 @@ def train(model: PreTrainedModel, batches: Dataset, output: str | Path, settings
             group["lr"] = rate * settings.rate_factor(step)
         loss = wrapped(**send_to_device(batch, accelerator.device)).loss
         accelerator.backward(loss)
-        accelerator.clip_grad_norm_(model.parameters(), 5)
+        if settings.max_gradient_norm:
+            accelerator.clip_grad_norm_(model.parameters(), settings.max_gradient_norm)
         for optimizer in optimizers:
             optimizer.step()
             optimizer.zero_grad()

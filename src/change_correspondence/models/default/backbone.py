@@ -59,11 +59,10 @@ class InvertedResidual(nn.Module):
 
 
 class MobileNet(nn.Module):
-    """Normalised RGB in; features at strides 4, 8, 16 and 32 out. The first `frozen_stages` take no gradient."""
+    """Normalised RGB in; features at strides 4, 8, 16 and 32 out."""
 
-    def __init__(self, frozen_stages: int) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.frozen_stages = frozen_stages
         width = STAGES[0][0][0]
         self.stem = ScaledConv(3, width, 3, 2)
         self.stages = nn.ModuleList()
@@ -75,18 +74,16 @@ class MobileNet(nn.Module):
             self.stages.append(blocks)
 
     def forward(self, x: Tensor) -> list[Tensor]:
-        learning, features = torch.is_grad_enabled(), []
-        with torch.set_grad_enabled(learning and not self.frozen_stages):
-            x = F.hardswish(self.stem(x), inplace=True)
-        for index, stage in enumerate(self.stages):
-            with torch.set_grad_enabled(learning and index >= self.frozen_stages):
-                x = stage(x)
-            features.append(x)
+        x, features = F.hardswish(self.stem(x), inplace=True), []
+        for stage in self.stages:
+            features.append(x := stage(x))
         return [features[index] for index in OUTPUT_STAGES]
 
-    def frozen_parameters(self) -> list[nn.Parameter]:
-        frozen = [self.stem, *self.stages[: self.frozen_stages]] if self.frozen_stages else []
-        return [parameter for module in frozen for parameter in module.parameters()]
+    def freeze(self, stages: int) -> None:
+        """Let only the stages after the first `stages` learn. The stem goes with the first."""
+        self.stem.requires_grad_(not stages)
+        for index, stage in enumerate(self.stages):
+            stage.requires_grad_(index >= stages)
 
     def load_timm_weights(self, weights: dict[str, Tensor]) -> None:
         """Take the state dict of timm's `mobilenetv3_large_100`."""

@@ -1,6 +1,6 @@
 """A siamese network that finds, in each of two roughly aligned views, the objects that the other lacks."""
 
-from typing import Any
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
@@ -72,7 +72,7 @@ class ChangeCorrespondenceModel(PreTrainedModel):
 
     def __init__(self, config: ChangeCorrespondenceConfig) -> None:
         super().__init__(config)
-        self.backbone = MobileNet(config.frozen_stages)
+        self.backbone = MobileNet()
         self.coarse = CoarseComparison(config.coarse_width)
         self.fine = FineComparison(config.coarse_width, config.fine_width)
         self.visibility_head = nn.Conv2d(config.coarse_width, 1, 1)
@@ -93,6 +93,11 @@ class ChangeCorrespondenceModel(PreTrainedModel):
         if isinstance(module, CoAttention):
             init.zeros_(module.log_sharpness)
             init.zeros_(module.log_locality)
+
+    def train(self, mode: bool = True) -> Self:
+        # Not in `__init__`, as loading weights makes them all trainable again.
+        self.backbone.freeze(self.config.frozen_stages)
+        return super().train(mode)
 
     def forward(
         self, pixel_values: Tensor, pixel_mask: Tensor, labels: dict[str, Tensor] | None = None, **unused: Any
@@ -116,7 +121,8 @@ class ChangeCorrespondenceModel(PreTrainedModel):
         loss = None
         if labels is not None:
             truth = {name: value.flatten(0, 1) for name, value in labels.items()}
-            heat_loss, box_loss = center_losses(heat, boxes, truth["boxes"], FINE_STRIDE)
+            objects = truth["boxes"] * truth["has_object"][..., None]
+            heat_loss, box_loss = center_losses(heat, boxes, objects, FINE_STRIDE)
             loss = (
                 heat_loss
                 + 2 * box_loss
@@ -126,8 +132,7 @@ class ChangeCorrespondenceModel(PreTrainedModel):
             )
 
         with torch.no_grad():
-            count = min(self.config.candidates, boxes.shape[1])
-            best_boxes, scores = decode_peaks(heat.sigmoid() * (valid > 0), boxes, count)
+            best_boxes, scores = decode_peaks(heat.sigmoid() * (valid > 0), boxes, self.config.candidates)
             outputs = {
                 "boxes": best_boxes,
                 "scores": scores,
