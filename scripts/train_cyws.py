@@ -6,13 +6,18 @@ Run it under `accelerate launch` for several GPUs. A run found in the output fol
 import argparse
 import json
 import math
+from functools import partial
+from pathlib import Path
 
 from accelerate import PartialState
+from numpy.random import Generator
 from transformers import ResNetModel, set_seed
 
 from change_correspondence import CywsConfig, CywsModel
 from change_correspondence.data.augmentation import random_views
+from change_correspondence.data.benchmarks.coco_inpainted import CocoInpainted
 from change_correspondence.data.photos import PhotoCollection
+from change_correspondence.data.schema import LabelledPair
 from change_correspondence.data.storage import read_pairs
 from change_correspondence.training.batches import LabelledBatches, SyntheticBatches
 from change_correspondence.training.loop import log_progress, train
@@ -30,7 +35,7 @@ SMALL = {
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", help="labelled pairs from `import`; with --synthetic, COCO-format photos")
+    parser.add_argument("data", help="the folder to train on")
     parser.add_argument("output")
     parser.add_argument("--start", help="a CYWS checkpoint to fine-tune; without it, training starts from ImageNet")
     parser.add_argument("--epochs", type=int, default=200)
@@ -39,11 +44,16 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--batch-size", type=int, default=16, help="pairs a step in each process")
     parser.add_argument("--config", type=json.loads, default={}, help="CywsConfig fields: '{\"detr_weight\": 0.0}'")
     parser.add_argument("--small", action="store_true", help="ResNet-18 at 128 px and a faster optimiser, for a CPU")
-    parser.add_argument("--synthetic", action="store_true", help="synthesise pairs as the default model does")
+    parser.add_argument(
+        "--layout",
+        choices=("coco-inpainted", "pairs", "photos"),
+        default="coco-inpainted",
+        help="the published download; labelled pairs; or COCO-format photos to synthesise pairs from",
+    )
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--workers", type=int, default=0, help="data processes beside each training process")
     args = parser.parse_args()
-    if args.synthetic and not args.steps:
+    if args.layout == "photos" and not args.steps:
         parser.error("synthetic pairs have no epochs: give --steps")
     return args
 
@@ -59,6 +69,20 @@ def starting_model(args: argparse.Namespace) -> CywsModel:
     return model
 
 
+def draw_and_warp(photos: CocoInpainted, rng: Generator, index: str) -> LabelledPair:
+    return random_views(rng, photos.draw(rng, index))
+
+
+def training_batches(args: argparse.Namespace, config: CywsConfig) -> LabelledBatches | SyntheticBatches:
+    if args.layout == "photos":
+        sizes = {(config.working_size * 5 // 4, config.working_size): 1.0}
+        return SyntheticBatches(config, PhotoCollection(args.data), args.batch_size, args.seed, sizes)
+    if args.layout == "pairs":
+        return LabelledBatches(config, read_pairs(args.data), args.batch_size, args.seed, random_views)
+    photos = CocoInpainted(Path(args.data, "train"), "train", as_published=True)
+    return LabelledBatches(config, photos.indices, args.batch_size, args.seed, partial(draw_and_warp, photos))
+
+
 def main() -> None:
     args = parse_arguments()
     if unknown := [name for name in args.config if not hasattr(CywsConfig, name)]:
@@ -66,18 +90,8 @@ def main() -> None:
     log_progress()
     set_seed(args.seed)
     model = starting_model(args)
-    if args.synthetic:
-        side = model.config.working_size
-        sizes = {(side * 5 // 4, side): 1.0}
-        batches = SyntheticBatches(model.config, PhotoCollection(args.data), args.batch_size, args.seed, sizes)
-        steps = args.steps
-    else:
-        pairs = read_pairs(args.data)
-        batches = LabelledBatches(model.config, pairs, args.batch_size, args.seed, random_views)
-        # An epoch draws one pair for each source photo, as published.
-        steps = args.steps or math.ceil(
-            args.epochs * pairs.scene_count / args.batch_size / PartialState().num_processes
-        )
+    batches = training_batches(args, model.config)
+    steps = args.steps or math.ceil(args.epochs * len(batches.items) / args.batch_size / PartialState().num_processes)
     if args.small:
         settings = TrainingSettings(steps, args.learning_rate or 2e-3, average_over_steps=50, save_every=100)
     else:

@@ -7,6 +7,7 @@ from transformers.pipelines import PIPELINE_REGISTRY
 
 from .drawing import draw
 from .images import ImageError
+from .matching.paper_pairing import PaperPairing
 from .models.cyws.configuration import CywsConfig
 from .models.cyws.modeling import CywsModel
 from .models.default.configuration import ChangeCorrespondenceConfig
@@ -23,6 +24,7 @@ __all__ = [
     "CywsConfig",
     "CywsModel",
     "ImageError",
+    "PaperPairing",
     "draw",
 ]
 

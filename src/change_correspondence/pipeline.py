@@ -3,6 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import islice
 from typing import Any
 
@@ -10,11 +11,12 @@ import torch
 from transformers import Pipeline
 
 from .images import is_image
+from .matching.learned import LearnedMatcher
 from .postprocessing import Result
 from .processing import ChangeCorrespondenceProcessor, Pair, is_pair
 
-PREPROCESS_OPTIONS = ("alignment", "min_size")
-POSTPROCESS_OPTIONS = ("threshold", "min_overlap", "ignore")
+PREPROCESS_OPTIONS = ("alignment", "aligner", "min_size")
+POSTPROCESS_OPTIONS = ("threshold", "min_overlap", "ignore", "pairing")
 Options = dict[str, Any]
 
 
@@ -33,6 +35,7 @@ class ChangeCorrespondencePipeline(Pipeline):
     processor: Any
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
+        self.load_aligner = lru_cache(maxsize=1)(LearnedMatcher)
         super().__init__(*args, **kwargs)
         self.processor = self.processor or ChangeCorrespondenceProcessor(self.model.config)
         self.model.eval()
@@ -49,16 +52,23 @@ class ChangeCorrespondencePipeline(Pipeline):
             min_overlap: Photos are not comparable unless this share of one is recognised in the other.
             ignore: Boxes or a mask on `before`; a change that lies mostly inside is left out.
             alignment: "auto", "fixed" for a camera that has not moved, or a 3x3 matrix from before to after.
+            aligner: The name or folder of a transformers keypoint-matching model, to align with.
+            pairing: `PaperPairing(...)`, for the post-processing of the WACV 2025 paper.
         """
         batch_size = (self._batch_size or 1) if batch_size is None else batch_size
         if batch_size < 1:
             raise ValueError(f"batch_size must be at least 1, not {batch_size}")
         before, _, after = self._sanitize_parameters(**options)
-        settings = batch_size, self._preprocess_params | before, self._postprocess_params | after
+        settings = batch_size, before, after
         if is_pair(inputs) or is_image(inputs):
             return next(self.stream([inputs], *settings))
         results = self.stream(inputs, *settings)
         return list(results) if isinstance(inputs, list | tuple) else results
+
+    @property
+    def threshold(self) -> float:
+        """The one used when a call gives none."""
+        return self._postprocess_params.get("threshold", self.model.config.threshold)
 
     def stream(self, pairs: Iterable[Any], batch_size: int, before: Options, after: Options) -> Iterator[Result]:
         """Only frames of one shape share a forward pass, so batching never alters a result."""
@@ -80,10 +90,12 @@ class ChangeCorrespondencePipeline(Pipeline):
             {name: options[name] for name in names if options.get(name) is not None}
             for names in (PREPROCESS_OPTIONS, POSTPROCESS_OPTIONS)
         )
+        if isinstance(before.get("aligner"), str | os.PathLike):
+            before["aligner"] = self.load_aligner(before["aligner"], self.device)
         return before, {}, after
 
     def preprocess(self, pair: Pair, **options: Any) -> dict[str, torch.Tensor]:  # type: ignore[override]
-        return dict(self.processor([pair] if is_pair(pair) else pair, **options))
+        return dict(self.processor([pair] if is_pair(pair) else pair, **self._preprocess_params | options))
 
     def forward(self, model_inputs: dict[str, torch.Tensor], **unused: Any) -> Any:
         # Only the pixels go to the device: not all devices take the float64 matrices.
@@ -96,7 +108,9 @@ class ChangeCorrespondencePipeline(Pipeline):
         return torch.inference_mode
 
     def postprocess(self, outputs_and_inputs: tuple[Any, Any], **options: Any) -> list[Result]:  # type: ignore[override]
-        return self.processor.post_process_change_correspondence(*outputs_and_inputs, **options)
+        return self.processor.post_process_change_correspondence(
+            *outputs_and_inputs, **self._postprocess_params | options
+        )
 
     def save_pretrained(self, save_directory: str | os.PathLike, **kwargs: Any) -> None:
         """Save the weights and config. The inherited method also copies source files, which then fail to load."""

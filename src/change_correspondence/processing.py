@@ -9,15 +9,18 @@ from typing import Any
 import cv2
 import numpy as np
 import torch
-from transformers import AutoConfig, BatchFeature, PreTrainedConfig
+from transformers import AutoConfig, BatchFeature
 
 from .framing import SIZE_DIVISOR, Frame, build_frame, model_inputs, working_shape
 from .geometry import local_scale, resize, resizing, size_of
 from .images import ImageInput, is_image, load_image
-from .matching.alignment import Alignment, align, anchored
+from .matching.alignment import Alignment, Matcher, align, anchored
 from .matching.fitting import keeps_frame_whole
+from .matching.pairing import Pairing, joint_pairing
+from .models.configuration import DetectorConfig
 from .models.outputs import ChangeCorrespondenceOutput
-from .postprocessing import Prediction, Result, conclude
+from .postprocessing import Result, conclude
+from .prediction import Prediction
 from .regions import Regions, region_mask
 
 Pair = Sequence[ImageInput] | Mapping[str, Any]
@@ -45,7 +48,7 @@ def load_pair(pair: Pair) -> tuple[np.ndarray, np.ndarray]:
 class ChangeCorrespondenceProcessor:
     """Aligns and frames photos for a checkpoint. Its settings are part of the model's config."""
 
-    def __init__(self, config: PreTrainedConfig) -> None:
+    def __init__(self, config: DetectorConfig) -> None:
         self.config = config
 
     @classmethod
@@ -62,6 +65,7 @@ class ChangeCorrespondenceProcessor:
         images: Pair | Sequence[Pair],
         alignment: AlignmentOption = "auto",
         min_size: float | None = None,
+        aligner: Matcher | None = None,
         return_tensors: str = "pt",
     ) -> BatchFeature:
         """Inputs for one pair or a list of them. All pairs of a list get the frame shape of the first.
@@ -79,7 +83,7 @@ class ChangeCorrespondenceProcessor:
         frames: list[Frame] = []
         homographies, sizes, blanks = [], [], []
         for photos in map(load_pair, pairs):
-            aligned = choose_alignment(photos, alignment)
+            aligned = choose_alignment(photos, alignment, aligner)
             size = size_of(frames[0].mask) if frames else self.frame_size(photos, aligned, min_size)
             frames.append(build_frame(self.config, photos, aligned, size))
             homographies.append(np.full((3, 3), np.nan) if aligned.matrix is None else aligned.matrix)
@@ -99,7 +103,7 @@ class ChangeCorrespondenceProcessor:
     ) -> tuple[int, int]:
         anchor = size_of(photos[aligned.anchor])
         size = working_shape(anchor, self.config.working_size)
-        if min_size is None:
+        if min_size is None or not self.config.aligns_first:
             return size
         to_before = resizing(anchor, size_of(photos[0]))
         if aligned.anchor and aligned.matrix is not None:
@@ -120,28 +124,35 @@ class ChangeCorrespondenceProcessor:
         threshold: float | None = None,
         min_overlap: float = MIN_OVERLAP,
         ignore: Regions | None = None,
+        pairing: Pairing = joint_pairing,
     ) -> list[Result]:
         """One result for each pair, in its photos' own pixels. `inputs` is what this processor gave the model."""
         threshold = self.config.threshold if threshold is None else threshold
         for name, value in {"threshold": threshold, "min_overlap": min_overlap}.items():
             if not 0 <= value <= 1:
                 raise ValueError(f"{name} must lie between 0 and 1, not {value}")
-        tensors = {**inputs, **outputs}
-        columns = [tensors[field.name].numpy(force=True) for field in fields(Prediction)]
         results = []
-        for min_size, *row in zip(inputs["min_size"].tolist(), *columns, strict=True):
-            prediction = Prediction(*row)
+        for prediction in predictions(outputs, inputs):
             ignored = None if ignore is None else region_mask(ignore, prediction.photo_size(0))
-            results.append(conclude(prediction, threshold, min_overlap, self.config.smallest_change, min_size, ignored))
+            results.append(conclude(prediction, self.config, pairing, threshold, min_overlap, ignored))
         return results
 
 
-def choose_alignment(photos: tuple[np.ndarray, np.ndarray], option: AlignmentOption) -> Alignment:
+def predictions(outputs: ChangeCorrespondenceOutput, inputs: Mapping[str, torch.Tensor]) -> list[Prediction]:
+    """A batch, split into its pairs."""
+    tensors = {**inputs, **outputs}
+    arrays = {f.name: tensors[f.name].numpy(force=True) for f in fields(Prediction) if f.name in tensors}
+    return [Prediction(**dict(zip(arrays, row, strict=True))) for row in zip(*arrays.values(), strict=True)]
+
+
+def choose_alignment(
+    photos: tuple[np.ndarray, np.ndarray], option: AlignmentOption, aligner: Matcher | None
+) -> Alignment:
     sizes = size_of(photos[0]), size_of(photos[1])
     if isinstance(option, str):
         if option not in ("auto", "fixed"):
             raise ValueError(f'alignment must be "auto", "fixed" or a 3x3 matrix, not "{option}"')
-        return align(*photos) if option == "auto" else Alignment(resizing(*sizes), int(sizes[1] > sizes[0]))
+        return align(*photos, aligner) if option == "auto" else Alignment(resizing(*sizes), int(sizes[1] > sizes[0]))
     matrix = np.asarray(option, float)
     if matrix.shape != (3, 3) or not np.isfinite(matrix).all() or not keeps_frame_whole(matrix, sizes[0]):
         raise ValueError("an alignment matrix must be an invertible 3x3 homography from before to after, not mirrored")

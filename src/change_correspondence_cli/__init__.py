@@ -4,12 +4,14 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from . import detect
+from . import convert, detect, evaluate, importing
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="change-correspondence", description="Find what changed between two photos.")
-    detect.add_parser(parser.add_subparsers(required=True, metavar="COMMAND"))
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for command in detect, evaluate, importing, convert:
+        command.add_parser(commands)
     args = parser.parse_args(arguments)
     try:
         args.run(args)

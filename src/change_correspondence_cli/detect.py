@@ -5,40 +5,30 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from .options import Commands, add_command, add_pipeline_options, load_pipeline
+
 if TYPE_CHECKING:
     from change_correspondence.postprocessing import Result
 
 
-def add_parser(commands: argparse._SubParsersAction) -> None:
-    summary = "list the objects added, removed or replaced between two photos"
-    parser = commands.add_parser("detect", help=summary, description=summary)
+def add_parser(commands: Commands) -> None:
+    parser = add_command(commands, "detect", "list the objects added, removed or replaced between two photos", run)
     parser.add_argument("before", metavar="BEFORE", help="the earlier photo: a path or URL")
     parser.add_argument("after", metavar="AFTER", help="the later photo")
     parser.add_argument("--json", action="store_true", help="print the result as JSON, and nothing else")
     parser.add_argument("--output", type=Path, metavar="PICTURE", help="save both photos with the changes boxed")
-    parser.add_argument("--model", help="a checkpoint to use in place of the bundled one")
-    parser.add_argument("--threshold", type=float, help="the lowest score to report, from 0 to 1")
-    parser.add_argument("--min-size", type=float, metavar="PIXELS", help="the smallest change to look for")
-    parser.add_argument("--alignment", choices=("auto", "fixed"), help="fixed: the camera has not moved")
-    parser.set_defaults(run=run)
+    add_pipeline_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     if args.output:
         check_output(args.output, args.before, args.after)
 
-    from transformers import AutoModel
-    from transformers.utils import logging
-
-    from change_correspondence import DEFAULT_CHECKPOINT, ChangeCorrespondencePipeline, draw
+    from change_correspondence import draw
     from change_correspondence.processing import load_pair
 
-    logging.disable_progress_bar()
     photos = load_pair((args.before, args.after))
-    pipe = ChangeCorrespondencePipeline(
-        AutoModel.from_pretrained(args.model or DEFAULT_CHECKPOINT, trust_remote_code=False)
-    )
-    result = pipe(photos, threshold=args.threshold, min_size=args.min_size, alignment=args.alignment)
+    result = load_pipeline(args)(photos)
     if args.output:
         draw(*photos, result).save(args.output)
     print(json.dumps(result) if args.json else describe(result))

@@ -46,3 +46,9 @@ class LabelledPair:
     ignore: tuple[np.ndarray, np.ndarray] = field(default_factory=lambda: (np.zeros((0, 4)), np.zeros((0, 4))))
     id: str = ""
     scene: str = ""
+
+    @property
+    def boxes(self) -> np.ndarray:
+        """The `(changes, 2, 4)` true boxes, NaN where unknown."""
+        rows = [[np.full(4, np.nan) if box is None else box for box in change.boxes] for change in self.changes]
+        return np.array(rows, float).reshape(-1, 2, 4)

@@ -1,7 +1,6 @@
 """Labelled pairs on disk: a `datasets` image folder, whose `metadata.jsonl` has one pair a line."""
 
 import json
-import shutil
 import tempfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -30,10 +29,6 @@ class StoredPairs(Sequence[LabelledPair]):
         row = self.rows[index]
         before, after = (load_image(self.folder / row[f"{side}_file_name"]) for side in SIDES)
         return LabelledPair(before, after, **parse_labels(row))
-
-    @property
-    def scene_count(self) -> int:
-        return len({row.get("scene") or index for index, row in enumerate(self.rows)})
 
 
 def read_pairs(folder: str | Path) -> StoredPairs:
@@ -96,8 +91,6 @@ def parse_array(values: Any, shape: tuple[int, int]) -> np.ndarray | None:
 def write_pairs(pairs: Iterable[LabelledPair], folder: str | Path) -> int:
     """Write a new folder, which appears only once it is whole. Returns the number of pairs."""
     folder = Path(folder)
-    if folder.exists():
-        raise FileExistsError(f"{folder} already exists; choose a new output folder")
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=f".{folder.name}.", dir=folder.parent) as scratch:
         partial, count = Path(scratch, "pairs"), 0
@@ -110,7 +103,7 @@ def write_pairs(pairs: Iterable[LabelledPair], folder: str | Path) -> int:
                 print(json.dumps(names | label_fields(pair), default=np.ndarray.tolist), file=metadata)
         if not count:
             raise ValueError("there are no pairs to write")
-        shutil.move(partial, folder)
+        partial.rename(folder)  # this fails rather than replace a folder that holds anything
     return count
 
 

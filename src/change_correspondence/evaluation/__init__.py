@@ -1,1 +1,1 @@
-"""Metrics and threshold calibration."""
+"""Metrics and reports, for any checkpoint on any labelled pairs."""

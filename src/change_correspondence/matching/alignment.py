@@ -1,6 +1,7 @@
 """Finds the homography between two photos, trying the cheapest method first. It needs no weights."""
 
 import zlib
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -8,11 +9,13 @@ import cv2
 import numpy as np
 
 from ..geometry import box_corners, coverage, frame_box, project_points, resize, resizing, size_of, warp
-from .fitting import Fit, fit_homography, is_plausible, overlaps
+from .fitting import MIN_INLIERS, Fit, fit_homography, is_plausible, overlaps
 
 SEARCH_SIDE = 380
 STILL_PIXELS = 0.6
 MIN_STILL_AGREEMENT = 0.5
+# Takes two RGB photos, and gives the same `(n, 2)` points in each.
+Matcher = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 
 class Alignment(NamedTuple):
@@ -26,7 +29,7 @@ class View:
     """A photo in grey at the search size, with what has been computed from it."""
 
     def __init__(self, photo: np.ndarray) -> None:
-        source = size_of(photo)
+        self.photo, source = photo, size_of(photo)
         factor = min(1.5, SEARCH_SIDE / np.sqrt(source[0] * source[1]))
         self.size = max(32, round(source[0] * factor)), max(32, round(source[1] * factor))
         self.from_photo = resizing(source, self.size)
@@ -44,18 +47,18 @@ class View:
         found = cv2.goodFeaturesToTrack(cv2.pyrDown(self.detail), 150, 0.05, 7)
         return np.zeros((0, 2), np.float32) if found is None else 2 * found[:, 0]
 
-    def keypoints(self, detector: cv2.Feature2D) -> tuple[np.ndarray, np.ndarray | None]:
+    def keypoints(self, detector: cv2.Feature2D) -> tuple[np.ndarray, np.ndarray]:
         found, descriptors = detector.detectAndCompute(cv2.createCLAHE(2, (4, 4)).apply(self.grey), None)
         return np.array([keypoint.pt for keypoint in found]) + 0.5, descriptors
 
 
-def align(before: np.ndarray, after: np.ndarray) -> Alignment:
-    """Swapping the photos gives the inverse matrix and the other anchor."""
+def align(before: np.ndarray, after: np.ndarray, matcher: Matcher | None = None) -> Alignment:
+    """Swapping the photos gives the inverse matrix and the other anchor. A `matcher` replaces our own keypoints."""
     views = [View(before), View(after)]
     # Robust fitting is not symmetric, so the pixels choose the order, not the caller.
     first = int(zlib.crc32(views[0].grey.data) > zlib.crc32(views[1].grey.data))
     source, target = views[first], views[1 - first]
-    matrix = search(source, target)
+    matrix = search(source, target, matcher)
     if matrix is None:
         return Alignment(None, first)
     matrix = np.linalg.inv(target.from_photo) @ matrix @ source.from_photo
@@ -70,17 +73,17 @@ def anchored(matrix: np.ndarray, before: np.ndarray, after: np.ndarray, preferre
     )
 
 
-def search(source: View, target: View) -> np.ndarray | None:
+def search(source: View, target: View, matcher: Matcher | None) -> np.ndarray | None:
     same_view = resizing(source.size, target.size)
-    tracked = track(source, target, same_view)
+    tracked = None if matcher else track(source, target, same_view)
     if tracked and tracked.inliers > 0.5 * len(source.corners) and tracked.spread > 0.25:
         corners = box_corners(frame_box(source.size))
         drift = np.abs(project_points(corners, tracked.matrix) - project_points(corners, same_view)).mean()
         return same_view if drift < STILL_PIXELS else tracked.matrix
 
     fits = [tracked] if tracked else []
-    for detector in cv2.ORB.create(700, fastThreshold=10), cv2.SIFT.create(1000, contrastThreshold=0.02):
-        if fit := match_keypoints(source, target, detector):
+    for points in matched_points(source, target, matcher):
+        if fit := fit_homography(points, (source.size, target.size), 3):
             refined = track(source, target, fit.matrix)
             fits.append(refined if refined and refined.spread > 0.7 * fit.spread else fit)
             if fit.inliers >= 30 and fits[-1].spread > 0.25:
@@ -108,14 +111,18 @@ def track(source: View, target: View, guess: np.ndarray) -> Fit | None:
     return fit._replace(matrix=guess @ fit.matrix)
 
 
-def match_keypoints(source: View, target: View, detector: cv2.Feature2D) -> Fit | None:
-    (points, descriptors), (other_points, other_descriptors) = source.keypoints(detector), target.keypoints(detector)
-    if descriptors is None or other_descriptors is None or len(other_points) < 2:
-        return None
-    nearest = cv2.BFMatcher(detector.defaultNorm()).knnMatch(descriptors, other_descriptors, 2)
-    matches = [best for best, second in nearest if best.distance < 0.85 * second.distance]
-    matched = points[[match.queryIdx for match in matches]], other_points[[match.trainIdx for match in matches]]
-    return fit_homography(matched, (source.size, target.size), 3)
+def matched_points(source: View, target: View, matcher: Matcher | None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Matches from one method after another, the cheapest first."""
+    if matcher:
+        points, other_points = matcher(source.photo, target.photo)
+        yield project_points(points, source.from_photo), project_points(other_points, target.from_photo)
+        return
+    for detector in cv2.ORB.create(700, fastThreshold=10), cv2.SIFT.create(1000, contrastThreshold=0.02):
+        (points, codes), (other_points, other_codes) = source.keypoints(detector), target.keypoints(detector)
+        if min(len(points), len(other_points)) >= MIN_INLIERS:
+            nearest = cv2.BFMatcher(detector.defaultNorm()).knnMatch(codes, other_codes, 2)
+            matches = [best for best, second in nearest if best.distance < 0.85 * second.distance]
+            yield points[[match.queryIdx for match in matches]], other_points[[match.trainIdx for match in matches]]
 
 
 def agreement(source: View, target: View, matrix: np.ndarray) -> float:

@@ -1,5 +1,6 @@
-"""Turns each view's candidate objects into changes with a box in both views. Boxes are in the working frame."""
+"""Turns each view's candidates into changes with a box in both views. Boxes are in the working frames."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -9,61 +10,94 @@ from ..geometry import box_area, box_iou, shared_area
 
 DUPLICATE_IOU = 0.45
 PART_SHARE = 0.8
-SAME_PLACE_IOU = 0.4
-REPLACED_SCORE_RATIO = 0.6
+MIN_AFFINITY = 0.4
+NEUTRAL_COSINE = 0.5
+APPEARANCE_WEIGHT, APPEARANCE_WEIGHT_UNALIGNED = 0.6, 1.5
+PARTNER_SCORE_RATIO = 0.6
 
 
 class Candidate(NamedTuple):
-    """An object that view `side` has and the other lacks, with its `place` in the other."""
+    """A box in view `side`, with its `place` in the other view, which may not reach that far."""
 
     side: int
+    row: int  # in the model's output
     score: float
     box: np.ndarray
     place: np.ndarray
+    is_shared: bool
+    embedding: np.ndarray | None
 
 
 class Change(NamedTuple):
-    """`sources` is the candidate that gave each view its box; one candidate gives both unless it was replaced."""
+    """`sources` is the candidate that gives each view its box. One without a partner gives both."""
 
     score: float
-    kind: str
     sources: tuple[Candidate, Candidate]
 
+    @property
+    def kind(self) -> str:
+        """For a model whose candidates are the objects that only their own view has."""
+        before, after = self.sources
+        return "replaced" if before.side != after.side else ("removed", "added")[before.side]
 
-def distinct(boxes: np.ndarray) -> list[int]:
-    """The indices of those `(n, 4)` boxes, best first, that are neither a copy nor a part of a better one."""
+
+# Takes each view's candidates (best first), the threshold, and whether a homography fits. Gives changes, best first.
+Pairing = Callable[[list[Candidate], list[Candidate], float, bool], list[Change]]
+
+
+def joint_pairing(before: list[Candidate], after: list[Candidate], threshold: float, is_aligned: bool) -> list[Change]:
+    """One assignment over place and appearance, which refuses poor matches. A box without a partner is projected.
+
+    The threshold plays no part, so that a weak box can still partner a strong one.
+    """
+    before, after = (distinct([candidate for candidate in side if candidate.is_shared]) for side in (before, after))
+    partners = {}
+    if before and after:
+        affinity = place_overlaps(before, after)
+        if before[0].embedding is not None:
+            weight = APPEARANCE_WEIGHT if is_aligned else APPEARANCE_WEIGHT_UNALIGNED
+            affinity += weight * (cosines(before, after) - NEUTRAL_COSINE)
+        worth = (affinity > MIN_AFFINITY) * affinity * np.outer([c.score for c in before], [c.score for c in after])
+        partners = {i: j for i, j in zip(*linear_sum_assignment(worth, maximize=True), strict=True) if worth[i, j]}
+
+    changes = [merge(before[i], after[j]) for i, j in partners.items()]
+    changes += [alone(candidate) for i, candidate in enumerate(before) if i not in partners]
+    changes += [alone(candidate) for j, candidate in enumerate(after) if j not in partners.values()]
+    return best_first(changes)
+
+
+def distinct(candidates: list[Candidate]) -> list[Candidate]:
+    """Those that are neither a copy nor a part of a better one."""
+    boxes = np.reshape([candidate.box for candidate in candidates], (-1, 4))
     is_part = shared_area(boxes[:, None], boxes) > PART_SHARE * box_area(boxes)[:, None]
     repeats = is_part | (box_iou(boxes[:, None], boxes) > DUPLICATE_IOU)
     kept: list[int] = []
     for index in range(len(boxes)):
         if not repeats[index, kept].any():
             kept.append(index)
-    return kept
+    return [candidates[index] for index in kept]
 
 
-def pair_candidates(before: list[Candidate], after: list[Candidate]) -> list[Change]:
-    """Two objects in one place are one change. An object with no partner keeps its place in the other view."""
-    partners = {}
-    if before and after:
-        (boxes, places), (other_boxes, other_places) = (
-            (np.array([c.box for c in side]), np.array([c.place for c in side])) for side in (before, after)
-        )
-        fit = (box_iou(places[:, None], other_boxes) + box_iou(boxes[:, None], other_places)) / 2
-        worth = (fit > SAME_PLACE_IOU) * fit * np.outer([c.score for c in before], [c.score for c in after])
-        partners = {i: j for i, j in zip(*linear_sum_assignment(worth, maximize=True), strict=True) if worth[i, j]}
+def place_overlaps(before: list[Candidate], after: list[Candidate]) -> np.ndarray:
+    """The IoU of each box with each of the other view's, as the mean over the two frames."""
+    own, other = (np.reshape([(c.box, c.place) for c in side], (-1, 2, 4)) for side in (before, after))
+    return box_iou(own[:, None], other[:, ::-1]).mean(-1)
 
-    changes = [merge(before[i], after[j]) for i, j in partners.items()]
-    changes += [alone(candidate) for i, candidate in enumerate(before) if i not in partners]
-    changes += [alone(candidate) for j, candidate in enumerate(after) if j not in partners.values()]
-    return sorted(changes, key=lambda change: -change.score)
+
+def cosines(before: list[Candidate], after: list[Candidate]) -> np.ndarray:
+    own, other = (np.array([candidate.embedding for candidate in side]) for side in (before, after))
+    return own @ other.T / np.outer(np.linalg.norm(own, axis=1), np.linalg.norm(other, axis=1)).clip(1e-9)
 
 
 def alone(candidate: Candidate) -> Change:
-    return Change(candidate.score, ("removed", "added")[candidate.side], (candidate, candidate))
+    return Change(candidate.score, (candidate, candidate))
 
 
 def merge(before: Candidate, after: Candidate) -> Change:
     weaker, stronger = sorted((before, after), key=lambda candidate: candidate.score)
-    if weaker.score < REPLACED_SCORE_RATIO * stronger.score:  # only an echo of the other view's object
-        return alone(stronger)
-    return Change(stronger.score, "replaced", (before, after))
+    is_echo = weaker.score < PARTNER_SCORE_RATIO * stronger.score and box_iou(weaker.box, stronger.place) > 0
+    return alone(stronger) if is_echo else Change(stronger.score, (before, after))
+
+
+def best_first(changes: list[Change]) -> list[Change]:
+    return sorted(changes, key=lambda change: -change.score)

@@ -1,4 +1,4 @@
-"""Training batches. Batch `index` depends only on the seed and `index`, so a resumed run sees what an unbroken one would."""
+"""Training batches. Each depends only on the seed and its index, so a resumed run sees what an unbroken one would."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
@@ -41,24 +41,24 @@ class SyntheticBatches(Dataset):
 
 
 class LabelledBatches(Dataset):
-    """Epoch after epoch of labelled pairs, each epoch in a new order."""
+    """Epoch after epoch of `items`, each in a new order. They are labelled pairs, or what `draw` makes one from."""
 
     def __init__(
         self,
         config: DetectorConfig,
-        pairs: Sequence[LabelledPair],
+        items: Sequence[Any],
         batch_size: int,
         seed: int = 0,
-        augment: Callable[[Generator, LabelledPair], LabelledPair] | None = None,
+        draw: Callable[[Generator, Any], LabelledPair] | None = None,
     ) -> None:
-        self.config, self.pairs, self.batch_size, self.seed, self.augment = config, pairs, batch_size, seed, augment
+        self.config, self.items, self.batch_size, self.seed, self.draw = config, items, batch_size, seed, draw
 
     def __getitem__(self, index: int) -> dict[str, Any]:
-        rng, count = np.random.default_rng([self.seed, index, 1]), len(self.pairs)
+        rng, count = np.random.default_rng([self.seed, index, 1]), len(self.items)
         positions = range(index * self.batch_size, (index + 1) * self.batch_size)
-        pairs = [self.pairs[int(epoch_order(self.seed, at // count, count)[at % count])] for at in positions]
-        if self.augment:
-            pairs = [self.augment(rng, pair) for pair in pairs]
+        pairs = [self.items[int(epoch_order(self.seed, at // count, count)[at % count])] for at in positions]
+        if self.draw:
+            pairs = [self.draw(rng, item) for item in pairs]
         return collate(rng, self.config, pairs, working_shape(size_of(pairs[0].before), self.config.working_size))
 
 

@@ -1,0 +1,118 @@
+"""Runs a pipeline over labelled pairs and keeps the tally."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..data.schema import LabelledPair
+from ..geometry import size_of
+from ..pipeline import ChangeCorrespondencePipeline
+from ..postprocessing import Result
+from ..processing import predictions
+from .judging import IGNORED, WRONG, Judge, Judgement
+from .metrics import average_precision, precision_recall_f1, ratio
+from .stages import PIPELINE, RANKED, TOP_BOXES, Output, of_result, paper_stages, true_box_stages
+
+WORST_KEPT = 8
+VERDICTS = ("changed", "unchanged", "not_comparable")
+
+
+class Failure(NamedTuple):
+    errors: int
+    pair: LabelledPair
+    result: Result
+    judgement: Judgement
+
+
+@dataclass
+class Tally:
+    """One stage's record over the pairs."""
+
+    boxes: list[Judgement] = field(default_factory=list)
+    pairs: list[Judgement] = field(default_factory=list)
+    # Boxes in each image, kept apart by whether its pair has changes.
+    counts: dict[bool, list[int]] = field(default_factory=lambda: {False: [], True: []})
+
+    def add(self, output: Output, pair: LabelledPair, judge: Judge) -> None:
+        truths, sizes = pair.boxes, (size_of(pair.before), size_of(pair.after))
+        for side, view in enumerate(output.views):
+            if np.isfinite(truths[:, side]).all():  # otherwise a right box here could not be told from a wrong one
+                judgement = judge(*view, truths[:, [side]], [pair.ignore[side]], [sizes[side]])
+                self.boxes.append(judgement)
+                self.counts[bool(pair.changes)].append(int((judgement.found != IGNORED).sum()))
+        if output.pairs is not None:
+            self.pairs.append(judge(*output.pairs, truths, pair.ignore, sizes))
+
+    def figures(self) -> dict[str, float | None]:
+        return {
+            "box_ap": average_precision(self.boxes),
+            "pair_f1": precision_recall_f1(self.pairs)[2],
+            "boxes_per_changed_image": ratio(sum(self.counts[True]), len(self.counts[True])),
+            "boxes_per_unchanged_image": ratio(sum(self.counts[False]), len(self.counts[False])),
+        }
+
+
+class Evaluation:
+    """Call `add` with each pair, then `summary`. Only the photos of the worst pairs stay in memory."""
+
+    def __init__(self, pipe: ChangeCorrespondencePipeline, judge: Judge) -> None:
+        self.pipe, self.judge, self.threshold = pipe, judge, pipe.threshold
+        self.stages: dict[str, Tally] = defaultdict(Tally)
+        self.with_true_boxes: dict[str, Tally] = defaultdict(Tally)
+        self.scenes: list[str] = []
+        self.verdicts: Counter[str] = Counter()
+        self.right_kinds: list[bool] = []
+        self.worst: list[Failure] = []
+
+    def add(self, pair: LabelledPair) -> None:
+        inputs = self.pipe.preprocess((pair.before, pair.after))
+        outputs = self.pipe.forward(inputs)
+        (prediction,) = predictions(outputs, inputs)
+        (ranked,), (result,) = (self.pipe.postprocess((outputs, inputs), threshold=x) for x in (0, self.threshold))
+
+        stages = {} if prediction.embeddings is None else paper_stages(prediction, self.threshold)
+        for name, output in (stages | {RANKED: of_result(ranked), PIPELINE: of_result(result)}).items():
+            self.stages[name].add(output, pair, self.judge)
+        if pair.changes and np.isfinite(pair.boxes).all():
+            for name, output in true_box_stages(prediction, pair.boxes, self.pipe.model, inputs).items():
+                self.with_true_boxes[name].add(output, pair, self.judge)
+
+        judgement = self.stages[PIPELINE].pairs[-1]
+        self.scenes.append(pair.scene)
+        self.verdicts[result["verdict"]] += 1
+        for change, index in zip(result["changes"], judgement.found, strict=False):
+            if index >= 0 and change["kind"] and pair.changes[index].kind:
+                self.right_kinds.append(change["kind"] == pair.changes[index].kind)
+        if errors := judgement.misses + int((judgement.found == WRONG).sum()):
+            failures = [*self.worst, Failure(errors, pair, result, judgement)]
+            self.worst = sorted(failures, key=lambda failure: -failure.errors)[:WORST_KEPT]
+
+    @property
+    def top_boxes(self) -> list[Judgement]:
+        """The model's own boxes; or, if it boxes an object in one view only, the pipeline's."""
+        return self.stages[TOP_BOXES if TOP_BOXES in self.stages else RANKED].boxes
+
+    def summary(self) -> dict[str, Any]:
+        final, by_scene = self.stages[PIPELINE], defaultdict(list)
+        for scene, judgement in zip(self.scenes, final.pairs, strict=True):
+            by_scene[scene].append(judgement)
+        precision, recall, f1 = precision_recall_f1(final.pairs)
+        return {
+            "pairs": len(self.scenes),
+            "threshold": self.threshold,
+            "min_iou": self.judge.min_iou,
+            "conventions": "paper" if self.judge.paper else "strict",
+            "box_ap": average_precision(self.top_boxes),
+            "pair_ap": average_precision(self.stages[RANKED].pairs),
+            "pair_f1": f1,
+            "precision": precision,
+            "recall": recall,
+            "kind_accuracy": ratio(sum(self.right_kinds), len(self.right_kinds)),
+            "boxes_per_unchanged_image": final.figures()["boxes_per_unchanged_image"],
+            "verdicts": {name: ratio(self.verdicts[name], len(self.scenes)) for name in VERDICTS},
+            "stages": {name: tally.figures() for name, tally in self.stages.items()},
+            "pair_f1_with_true_boxes": {name: x.figures()["pair_f1"] for name, x in self.with_true_boxes.items()},
+            "pair_f1_by_scene": {name: precision_recall_f1(group)[2] for name, group in by_scene.items() if name},
+        }

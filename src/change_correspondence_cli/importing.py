@@ -1,0 +1,32 @@
+"""`import`: a published benchmark to a folder of labelled pairs."""
+
+import argparse
+from pathlib import Path
+
+from .options import Commands, add_command, require_new
+
+BENCHMARKS = ("coco-inpainted", "virat-std", "kubric-change", "synthtext-change", "openimages-inpainted")
+
+
+def add_parser(commands: Commands) -> None:
+    parser = add_command(commands, "import", "turn a published benchmark into a folder of labelled pairs", run)
+    parser.add_argument("benchmark", choices=BENCHMARKS, metavar="BENCHMARK", help=", ".join(BENCHMARKS))
+    parser.add_argument("source", type=Path, metavar="SOURCE", help="the unpacked download")
+    parser.add_argument("output", type=Path, metavar="FOLDER", help="a new folder")
+    splits = ("test", "small", "medium", "large", "train", "val")
+    parser.add_argument("--split", choices=splits, default="test", help="of coco-inpainted; the others only have test")
+    parser.add_argument("--as-published", action="store_true", help="keep the flaws of the authors' loaders")
+    parser.add_argument("--unchanged", action="store_true", help="the no-change test: each first photo with itself")
+
+
+def run(args: argparse.Namespace) -> None:
+    require_new(args.output)
+
+    from tqdm import tqdm
+
+    from change_correspondence.data.benchmarks import read_benchmark
+    from change_correspondence.data.storage import write_pairs
+
+    pairs = read_benchmark(args.benchmark, args.source, args.split, args.as_published, args.unchanged)
+    count = write_pairs(tqdm(pairs, unit="pair", disable=None, leave=False), args.output)
+    print(f"Wrote {count} pair{'s' * (count > 1)} to {args.output}")
