@@ -12,8 +12,11 @@ GOOD_IOU = 0.75
 
 
 def cell_boxes(log_distances: Tensor, stride: int) -> Tensor:
-    """`(n, 4, rows, columns)` log distances to the four sides as `(n, cells, 4)` xyxy pixel boxes."""
-    distances = 2 * to_tokens(log_distances).clamp(max=5).exp()
+    """`(n, 4, rows, columns)` log distances to the four sides as `(n, cells, 4)` xyxy pixel boxes.
+
+    Distances count from the cell's far side, as a thin box need not contain any cell's centre.
+    """
+    distances = 2.5 * to_tokens(log_distances).clamp(max=5).exp() - 0.5
     centers = cell_grid(log_distances)
     return torch.cat([centers - distances[..., :2], centers + distances[..., 2:]], -1) * stride
 

@@ -80,3 +80,11 @@ def recolored(rng: Generator, original: np.ndarray) -> np.ndarray:
     painted[..., 1] = rng.integers(150, 240)
     painted[..., 2] = painted[..., 2] * 0.7 + 70
     return np.dstack([cv2.cvtColor(painted, cv2.COLOR_HSV2RGB), original[..., 3]])
+
+
+def half_hidden(rng: Generator, original: np.ndarray) -> np.ndarray:
+    """The same cutout, partly behind a door frame or a wall."""
+    hidden = original.copy()
+    from_edge = np.rot90(hidden[..., 3], rng.choice(4, p=[0.05, 0.35, 0.25, 0.35]))
+    from_edge[: int(len(from_edge) * rng.uniform(0.3, 0.8))] = 0
+    return hidden

@@ -13,6 +13,8 @@ from .stage import AFTER, BEFORE, MIN_CONTRAST, Sprite, Stage
 
 Shift = tuple[float, float]
 SMALLEST, LARGEST = 8, 0.68  # an object's side in pixels, and as a share of the frame's
+MARKS = {"stain": marks.stain, "crack": marks.crack, "text": marks.text}
+REPLACEMENTS = {"replaced": 0.6, "recoloured": 0.25, "reworded": 0.15}
 
 
 class Paster:
@@ -46,7 +48,7 @@ class Paster:
         rng, source = self.rng, np.array(size_of(cutout))
         side = np.clip(self.usual_side * np.exp(rng.normal(0, 0.4)), SMALLEST, self.largest)
         factor = min(side / np.sqrt(source.prod()), 2.5)
-        scale = factor * np.exp(rng.normal(0, 0.08, 2))
+        scale = factor * np.exp(rng.normal(0, 0.12, 2))
         center, extent = rng.beta(1.2, 1.2, 2) * self.stage.size, source * scale
         if self.last and rng.random() < 0.35:
             center = self.last[0] + rotation(rng.uniform(0, 360))[:2, 0] * (extent + self.last[1]) * rng.uniform(
@@ -54,6 +56,9 @@ class Paster:
             )
         elif self.stage.ground is not None and len(spots := np.argwhere(self.stage.ground[::4, ::4])):
             center = 4 * spots[rng.integers(len(spots))][::-1] - (0, 0.4 * extent[1])
+        elif rng.random() < 0.12:  # only just in the frame
+            axis, beyond = rng.integers(2), rng.uniform(-0.1, 0.35)
+            center[axis] = rng.choice([-beyond * extent[axis], self.stage.size[axis] + beyond * extent[axis]])
         self.last = center, extent
         turn = rng.uniform(-180, 180) if rng.random() < 0.1 else rng.normal(0, 4)
         return translation(*center) @ rotation(turn) @ scaling(*scale) @ translation(*-source / 2)
@@ -115,18 +120,21 @@ class Paster:
 
     def add_or_remove(self) -> None:
         cutout = self.cutout()
+        if self.rng.random() < 0.13:
+            cutout = marks.half_hidden(self.rng, cutout)
         self.change(int(self.rng.integers(2)), cutout, self.pose(cutout), self.stage.new_change())
 
-    def mark(self) -> None:
-        cutout = (marks.stain, marks.crack, marks.text)[self.rng.integers(3)](self.rng)
+    def mark(self, style: str | None = None) -> None:
+        cutout = MARKS[style or self.rng.choice(list(MARKS))](self.rng)
         self.change(int(self.rng.integers(2)), cutout, self.pose(cutout), self.stage.new_change(), flat=True)
 
-    def replace(self) -> None:
+    def replace(self, style: str | None = None) -> None:
         """Another object in the same place, the same one in another colour, or a sign with other words."""
-        rng, first, choice = self.rng, self.cutout(), self.rng.random()
-        if choice < 0.6:
+        rng, first = self.rng, self.cutout()
+        style = style or rng.choice(list(REPLACEMENTS), p=list(REPLACEMENTS.values()))
+        if style == "replaced":
             second = self.cutout()
-        elif choice < 0.85:
+        elif style == "recoloured":
             second = marks.recolored(rng, first)
         else:
             first, second = marks.reworded_sign(rng)

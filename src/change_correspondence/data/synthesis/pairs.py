@@ -12,7 +12,7 @@ from .rooms import room_stage
 from .scenes import photo_stage
 from .stage import Stage
 
-CAMERAS = {"fixed": 0.36, "moved": 0.17, "parallax": 0.12, "wide": 0.13, "room": 0.22}
+CAMERAS = {"fixed": 0.4, "moved": 0.16, "parallax": 0.12, "wide": 0.12, "room": 0.2}
 UNRELATED_SHARE, COVERED_SHARE, UNCHANGED_SHARE = 0.04, 0.02, 0.12
 
 

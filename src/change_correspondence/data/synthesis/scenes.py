@@ -44,9 +44,11 @@ def depth_motion(rng: Generator, size: Size, pixels: float) -> np.ndarray:
 
 
 def wind(rng: Generator, size: Size) -> np.ndarray:
-    """The displacement of leaves or ripples in part of the view."""
+    """The displacement of leaves, branches or ripples in part of the view."""
     region = soften(random_region(rng, size), 6) if rng.random() < 0.6 else np.ones(size[::-1], np.float32)
-    return smooth_noise(rng, size, log_uniform(rng, 3, 20), 2) * cv2.merge([region * log_uniform(rng, 0.4, 2.2)] * 2)
+    flutter = smooth_noise(rng, size, log_uniform(rng, 3, 20), 2) * log_uniform(rng, 0.4, 2.2)
+    sway = smooth_noise(rng, size, rng.uniform(15, 50), 2) * log_uniform(rng, 0.3, 4.5)
+    return (flutter + sway) * cv2.merge([region] * 2)
 
 
 def erase(rng: Generator, image: np.ndarray, mask: np.ndarray) -> np.ndarray:
