@@ -12,6 +12,7 @@ from .matching.alignment import Alignment
 from .models.configuration import DetectorConfig
 
 SIZE_DIVISOR = 32
+MIN_WORKING_SIZE = 192
 IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 NORMALISED_LEVELS = ((np.arange(256)[None, :, None] / 255 - IMAGENET_MEAN) / IMAGENET_STD).astype(np.float32)
 Photos = tuple[np.ndarray, np.ndarray]
@@ -21,6 +22,11 @@ class Frame(NamedTuple):
     pixels: np.ndarray  # (2, height, width, 3) float32, as the network takes them
     mask: np.ndarray  # (height, width), true where both views have pixels
     transforms: np.ndarray  # (2, 3, 3) from each photo to its view
+
+
+def usual_side(size: Size, working_size: int) -> float:
+    """Enlarging a small photo would cost time and turn its noise into shapes, so only tiny ones are."""
+    return min(working_size, max(MIN_WORKING_SIZE, np.sqrt(size[0] * size[1])))
 
 
 def working_shape(size: Size, side: float) -> Size:

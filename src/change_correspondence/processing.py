@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from transformers import AutoConfig, BatchFeature
 
-from .framing import SIZE_DIVISOR, Frame, build_frame, model_inputs, working_shape
+from .framing import SIZE_DIVISOR, Frame, build_frame, model_inputs, usual_side, working_shape
 from .geometry import local_scale, resize, resizing, size_of
 from .images import ImageInput, is_image, load_image
 from .matching.alignment import Alignment, Matcher, align, anchored
@@ -102,7 +102,7 @@ class ChangeCorrespondenceProcessor:
         self, photos: tuple[np.ndarray, np.ndarray], aligned: Alignment, min_size: float | None
     ) -> tuple[int, int]:
         anchor = size_of(photos[aligned.anchor])
-        size = working_shape(anchor, self.config.working_size)
+        size = working_shape(anchor, usual_side(anchor, self.config.working_size))
         if min_size is None or not self.config.aligns_first:
             return size
         to_before = resizing(anchor, size_of(photos[0]))

@@ -47,9 +47,14 @@ class View:
         found = cv2.goodFeaturesToTrack(cv2.pyrDown(self.detail), 150, 0.05, 7)
         return np.zeros((0, 2), np.float32) if found is None else 2 * found[:, 0]
 
-    def keypoints(self, detector: cv2.Feature2D) -> tuple[np.ndarray, np.ndarray]:
-        found, descriptors = detector.detectAndCompute(cv2.createCLAHE(2, (4, 4)).apply(self.grey), None)
-        return np.array([keypoint.pt for keypoint in found]) + 0.5, descriptors
+    @cached_property
+    def equalised(self) -> np.ndarray:
+        return cv2.createCLAHE(2, (4, 4)).apply(self.grey)
+
+    def keypoints(self, detector: cv2.Feature2D, scale: float) -> tuple[np.ndarray, np.ndarray]:
+        size = round(self.size[0] * scale), round(self.size[1] * scale)
+        found, descriptors = detector.detectAndCompute(resize(self.equalised, size), None)
+        return (np.reshape([keypoint.pt for keypoint in found], (-1, 2)) + 0.5) * self.size / size, descriptors
 
 
 def align(before: np.ndarray, after: np.ndarray, matcher: Matcher | None = None) -> Alignment:
@@ -86,7 +91,7 @@ def search(source: View, target: View, matcher: Matcher | None) -> np.ndarray | 
         if fit := fit_homography(points, (source.size, target.size), 3):
             refined = track(source, target, fit.matrix)
             fits.append(refined if refined and refined.spread > 0.7 * fit.spread else fit)
-            if fit.inliers >= 30 and fits[-1].spread > 0.25:
+            if max(fit.inliers, fits[-1].inliers) >= 30 and fits[-1].spread > 0.25:
                 break
     # A fit may have followed one moved object, so it has to explain the whole picture better than no motion does.
     best = max(
@@ -117,8 +122,10 @@ def matched_points(source: View, target: View, matcher: Matcher | None) -> Itera
         points, other_points = matcher(source.photo, target.photo)
         yield project_points(points, source.from_photo), project_points(other_points, target.from_photo)
         return
-    for detector in cv2.ORB.create(700, fastThreshold=10), cv2.SIFT.create(1000, contrastThreshold=0.02):
-        (points, codes), (other_points, other_codes) = source.keypoints(detector), target.keypoints(detector)
+    # SIFT doubles an image before it starts, so it gets a smaller one.
+    detectors = (cv2.ORB.create(500, fastThreshold=10), 1), (cv2.SIFT.create(500, contrastThreshold=0.02), 0.6)
+    for detector, scale in detectors:
+        (points, codes), (other_points, other_codes) = (view.keypoints(detector, scale) for view in (source, target))
         if min(len(points), len(other_points)) >= MIN_INLIERS:
             nearest = cv2.BFMatcher(detector.defaultNorm()).knnMatch(codes, other_codes, 2)
             matches = [best for best, second in nearest if best.distance < 0.85 * second.distance]

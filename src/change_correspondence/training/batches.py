@@ -11,7 +11,7 @@ from torch.utils.data import Dataset
 from ..data.photos import PhotoCollection
 from ..data.schema import LabelledPair
 from ..data.synthesis.pairs import training_pair
-from ..framing import working_shape
+from ..framing import usual_side, working_shape
 from ..geometry import Size, size_of
 from ..models.configuration import DetectorConfig
 from .collator import collate
@@ -59,7 +59,8 @@ class LabelledBatches(Dataset):
         pairs = [self.items[int(epoch_order(self.seed, at // count, count)[at % count])] for at in positions]
         if self.draw:
             pairs = [self.draw(rng, item) for item in pairs]
-        return collate(rng, self.config, pairs, working_shape(size_of(pairs[0].before), self.config.working_size))
+        size = size_of(pairs[0].before)
+        return collate(rng, self.config, pairs, working_shape(size, usual_side(size, self.config.working_size)))
 
 
 @lru_cache(maxsize=2)

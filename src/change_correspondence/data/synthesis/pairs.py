@@ -30,8 +30,11 @@ def comparable_pair(
     rng: Generator, photos: PhotoCollection, size: Size, edits: int, camera: str | None = None
 ) -> LabelledPair:
     """Two views of a place with up to `edits` changes; those out of sight or too faint are dropped."""
-    stage = random_stage(rng, photos, size, edits, camera)
-    changes, masks = stage.labels()
+    return staged_pair(rng, random_stage(rng, photos, size, edits, camera))
+
+
+def staged_pair(rng: Generator, stage: Stage) -> LabelledPair:
+    size, (changes, masks) = stage.size, stage.labels()
     before, after = photograph(rng, stage.views)
     flow = stage.origins - cell_centers(size)
     flow[~inside(stage.origins, size)] = np.nan

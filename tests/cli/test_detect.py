@@ -1,0 +1,46 @@
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+
+def test_json_is_the_pipelines_result_and_nothing_else(command, pipe, example, tmp_path):
+    code, printed, _ = command("detect", *example, "--json", "--output", tmp_path / "changes.png")
+    assert code == 0 and json.loads(printed) == pipe(example)
+    with Image.open(tmp_path / "changes.png") as picture:
+        assert picture.width > 1200
+
+
+def test_summary_says_how_much_was_compared_and_how_finely(command, pipe, example):
+    printed, result = command("detect", *example)[1], pipe(example)
+    assert printed.startswith("Changed: 3 changes")
+    assert f"Compared {result['alignment']['overlap_before']:.0%}" in printed
+    assert f"down to {result['min_size']} px" in printed
+    assert command("detect", example[0], example[0])[1].startswith("Unchanged")
+
+
+@pytest.mark.parametrize(
+    ("content", "complaint"), [(None, "no such file"), (0, "empty"), (3, "not an image"), (9000, "truncated")]
+)
+def test_bad_file_gets_one_line_that_names_it(command, example, tmp_path, content, complaint):
+    path = tmp_path / "my photo.jpg"
+    if content is not None:
+        path.write_bytes(Path(example[0]).read_bytes()[:content])
+    code, printed, error = command("detect", example[0], path)
+    assert (code, printed) == (2, "")
+    assert error.count("\n") == 1 and str(path) in error and complaint in error
+
+
+def test_picture_never_overwrites_a_photo(command, example, tmp_path):
+    photo = Path(shutil.copy(example[0], tmp_path))
+    assert command("detect", photo, example[1], "--output", photo)[0] == 2
+    assert photo.read_bytes() == Path(example[0]).read_bytes()
+
+
+def test_parsing_does_not_import_torch():
+    program = "import sys, change_correspondence_cli; sys.exit('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0

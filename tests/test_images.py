@@ -1,0 +1,56 @@
+import threading
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+from scenes import TABLE
+
+from change_correspondence import ImageError
+from change_correspondence.images import load_image
+
+PHOTO = TABLE[100:164, 200:296]
+
+
+@pytest.mark.parametrize(
+    "image",
+    [Image.fromarray(PHOTO), PHOTO / 255, PHOTO.astype(np.uint16) * 257, torch.tensor(PHOTO).permute(2, 0, 1) / 255],
+    ids=["pil", "float", "16-bit", "tensor"],
+)
+def test_every_form_gives_the_same_pixels(image):
+    np.testing.assert_array_equal(load_image(image), PHOTO)
+
+
+def test_exif_rotation_is_applied(tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.fromarray(np.rot90(PHOTO)).save(tmp_path / "turned.png", exif=exif)
+    np.testing.assert_array_equal(load_image(tmp_path / "turned.png"), PHOTO)
+
+
+def test_16_bit_file_is_not_white(tmp_path):
+    Image.fromarray(PHOTO[..., 0].astype(np.uint16) * 257).save(tmp_path / "deep.png")
+    np.testing.assert_array_equal(load_image(tmp_path / "deep.png")[..., 1], PHOTO[..., 0])
+
+
+def test_colour_under_transparency_stays_hidden():
+    assert (load_image(np.dstack([PHOTO, np.zeros_like(PHOTO[..., 0])])) == 255).all()
+
+
+def test_url(tmp_path):
+    Image.fromarray(PHOTO).save(tmp_path / "photo.png")
+    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        address = f"http://127.0.0.1:{server.server_port}"
+        np.testing.assert_array_equal(load_image(f"{address}/photo.png"), PHOTO)
+        with pytest.raises(ImageError, match=r"gone\.png.*404"):
+            load_image(f"{address}/gone.png")
+        server.shutdown()
+
+
+@pytest.mark.parametrize("array", [PHOTO[:4], PHOTO - 128.0, PHOTO * np.nan, PHOTO[None]], ids=range(4))
+def test_array_that_is_no_photo_is_refused(array):
+    with pytest.raises(ImageError):
+        load_image(array)
