@@ -30,8 +30,9 @@ class ChangeCorrespondencePipeline(Pipeline):
     """
 
     # The processor is built from the model's config.
-    _load_processor = _load_image_processor = _load_video_processor = False
-    _load_feature_extractor = _load_tokenizer = False
+    _load_processor = _load_image_processor = _load_video_processor = False  # type: ignore[assignment]
+    _load_feature_extractor = _load_tokenizer = False  # type: ignore[assignment]
+    model: Any
     processor: Any
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -74,7 +75,8 @@ class ChangeCorrespondencePipeline(Pipeline):
         """Only frames of one shape share a forward pass, so batching never alters a result."""
         remaining = iter(pairs)
         while prepared := [self.preprocess(pair, **before) for pair in islice(remaining, batch_size)]:
-            by_shape, results = defaultdict(list), {}
+            by_shape = defaultdict(list)
+            results: dict[int, Result] = {}
             for index, inputs in enumerate(prepared):
                 by_shape[inputs["pixel_values"].shape].append(index)
             for indices in by_shape.values():

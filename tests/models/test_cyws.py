@@ -100,7 +100,6 @@ def test_overfits_sixteen_pairs(pairs, tmp_path):
     for pair in pairs:
         evaluation.add(pair)
     summary = evaluation.summary()
-    print(summary)
     assert summary["pair_f1"] >= 0.9
     assert summary["stages"]["top 100"]["box_ap"] >= 0.9
     assert summary["pair_f1_with_true_boxes"]["default pairing"] >= 0.9

@@ -47,6 +47,7 @@ def apply_views(pair: LabelledPair, parameters: Sequence[ViewParameters]) -> Lab
     homography = None if pair.homography is None else matrices[1] @ pair.homography @ np.linalg.inv(matrices[0])
     changes = []
     for change in pair.changes:
+        shapes: list[np.ndarray | None]
         if change.outline is not None and homography is not None:
             outline = visible_part(project_points(change.outline, matrices[0]), sizes[0])
             there = visible_part(project_points(outline, homography), sizes[1])

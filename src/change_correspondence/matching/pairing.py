@@ -10,9 +10,10 @@ from ..geometry import box_area, box_iou, shared_area
 
 DUPLICATE_IOU = 0.45
 PART_SHARE = 0.8
-MIN_AFFINITY = 0.4
-NEUTRAL_COSINE = 0.5
-APPEARANCE_WEIGHT, APPEARANCE_WEIGHT_UNALIGNED = 0.6, 1.5
+SAME_PLACE_IOU = 0.4
+NEARBY_IOU = 0.1
+MIN_COSINE = 0.3
+APPEARANCE_WEIGHT = 0.5
 PARTNER_SCORE_RATIO = 0.6
 
 
@@ -53,17 +54,24 @@ def joint_pairing(before: list[Candidate], after: list[Candidate], threshold: fl
     before, after = (distinct([candidate for candidate in side if candidate.is_shared]) for side in (before, after))
     partners = {}
     if before and after:
-        affinity = place_overlaps(before, after)
-        if before[0].embedding is not None:
-            weight = APPEARANCE_WEIGHT if is_aligned else APPEARANCE_WEIGHT_UNALIGNED
-            affinity += weight * (cosines(before, after) - NEUTRAL_COSINE)
-        worth = (affinity > MIN_AFFINITY) * affinity * np.outer([c.score for c in before], [c.score for c in after])
+        worth = affinities(before, after, is_aligned) * np.outer([c.score for c in before], [c.score for c in after])
         partners = {i: j for i, j in zip(*linear_sum_assignment(worth, maximize=True), strict=True) if worth[i, j]}
 
     changes = [merge(before[i], after[j]) for i, j in partners.items()]
     changes += [alone(candidate) for i, candidate in enumerate(before) if i not in partners]
     changes += [alone(candidate) for j, candidate in enumerate(after) if j not in partners.values()]
     return best_first(changes)
+
+
+def affinities(before: list[Candidate], after: list[Candidate], is_aligned: bool) -> np.ndarray:
+    """How well each box goes with each of the other view's; 0 refuses the match."""
+    overlap = place_overlaps(before, after)
+    if before[0].embedding is None:
+        return overlap * (overlap > SAME_PLACE_IOU)
+    # An object need not look like the place it left, so appearance cannot veto a box in the right place.
+    likeness = cosines(before, after).clip(0)
+    is_possible = (overlap > NEARBY_IOU) | ((likeness > MIN_COSINE) & (not is_aligned))
+    return (overlap + APPEARANCE_WEIGHT * likeness) * is_possible
 
 
 def distinct(candidates: list[Candidate]) -> list[Candidate]:

@@ -4,6 +4,7 @@ import logging
 import time
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any, cast
 
 import cv2
 import torch
@@ -38,7 +39,7 @@ def train(model: PreTrainedModel, batches: Dataset, output: str | Path, settings
         raise FileExistsError(f"{output} holds a model but no run to resume; choose another output folder")
     model.to(accelerator.device).train()
 
-    def update_average(old: torch.Tensor, new: torch.Tensor, count: torch.Tensor) -> torch.Tensor:
+    def update_average(old: torch.Tensor, new: torch.Tensor, count: torch.Tensor | int) -> torch.Tensor:
         return (
             old.lerp(new, max(1 / settings.average_over_steps, 9 / (int(count) + 10)))
             if old.is_floating_point()
@@ -48,7 +49,8 @@ def train(model: PreTrainedModel, batches: Dataset, output: str | Path, settings
     average = AveragedModel(model, avg_fn=update_average, use_buffers=True)
     optimizers = settings.optimizers(model)
     full_rates = [group["lr"] for optimizer in optimizers for group in optimizer.param_groups]
-    parts, first_step = [model, average, *optimizers], 0
+    parts: list[Any] = [model, average, *optimizers]
+    first_step = 0
     if (output / STATE_FILE).exists():
         state = torch.load(output / STATE_FILE, map_location="cpu", weights_only=True)
         first_step = state["step"]
@@ -61,7 +63,7 @@ def train(model: PreTrainedModel, batches: Dataset, output: str | Path, settings
         state = {"step": step, "settings": asdict(settings), "parts": [part.state_dict() for part in parts]}
         torch.save(state, output / f"{STATE_FILE}.partial")
         (output / f"{STATE_FILE}.partial").replace(output / STATE_FILE)  # a kill leaves the last state whole
-        average.module.save_pretrained(output)
+        cast(PreTrainedModel, average.module).save_pretrained(output)
 
     wrapped, *optimizers = accelerator.prepare(model, *optimizers)
     groups = [group for optimizer in optimizers for group in optimizer.param_groups]

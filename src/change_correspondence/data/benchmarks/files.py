@@ -52,7 +52,7 @@ def load_photo(path: Path) -> np.ndarray:
 
 def load_mask(path: Path) -> np.ndarray:
     with Image.open(require(path)) as image:
-        return np.asarray(image.convert("RGB")).any(-1)
+        return np.asarray(image.convert("RGB")).max(-1) > 0
 
 
 def same_size(inpainted: np.ndarray, original: np.ndarray, as_published: bool) -> np.ndarray:

@@ -68,7 +68,7 @@ def plain_shape(rng: Generator) -> np.ndarray:
         )
     color = np.full((SIDE, SIDE, 3), rng.uniform(0, 255, 3), np.uint8)
     shape = cutout(shade(color, cv2.exp(smooth_noise(rng, (SIDE, SIDE), 50) * rng.uniform(0.1, 0.35))), alpha)
-    return np.ascontiguousarray(np.rot90(shape, rng.integers(4)))
+    return np.ascontiguousarray(np.rot90(shape, int(rng.integers(4))))
 
 
 def recolored(rng: Generator, original: np.ndarray) -> np.ndarray:

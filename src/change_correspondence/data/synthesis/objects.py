@@ -4,7 +4,17 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from ...geometry import local_scale, project_points, rotation, scaling, size_of, translation, warp
+from ...geometry import (
+    frame_box,
+    local_scale,
+    project_boxes,
+    project_points,
+    rotation,
+    scaling,
+    size_of,
+    translation,
+    warp,
+)
 from ..photos import PhotoCollection
 from . import marks
 from .light import expose
@@ -124,6 +134,29 @@ class Paster:
             cutout = marks.half_hidden(self.rng, cutout)
         self.change(int(self.rng.integers(2)), cutout, self.pose(cutout), self.stage.new_change())
 
+    def move(self) -> None:
+        """An object that went elsewhere, which is two changes."""
+        cutout = self.cutout()
+        pose = self.pose(cutout)
+        for side, at in zip(self.rng.permutation(2), (pose, self.beside(cutout, pose) @ pose), strict=True):
+            self.change(int(side), cutout, at, self.stage.new_change())
+
+    def thin_out(self) -> None:
+        """One of several identical objects, as on a shelf."""
+        cutout = self.cutout()
+        pose = self.pose(cutout)
+        step = self.beside(cutout, pose)
+        for times in (1, -1, 2)[: self.rng.integers(1, 4)]:
+            self.keep_at(cutout, np.linalg.matrix_power(step, times) @ pose)
+        self.change(int(self.rng.integers(2)), cutout, pose, self.stage.new_change())
+
+    def beside(self, cutout: np.ndarray, pose: np.ndarray) -> np.ndarray:
+        """A step that takes an object clear of its own place, and further than parallax would."""
+        box = project_boxes(frame_box(size_of(cutout)), pose)
+        direction = rotation(self.rng.choice([0, 180]) + self.rng.normal(0, 35))[:2, 0]
+        reach = (box[2:] - box[:2] + 2 * self.stage.parallax) * log_uniform(self.rng, 1, 3)
+        return translation(*direction / np.abs(direction).max() * reach)
+
     def mark(self, style: str | None = None) -> None:
         cutout = MARKS[style or self.rng.choice(list(MARKS))](self.rng)
         self.change(int(self.rng.integers(2)), cutout, self.pose(cutout), self.stage.new_change(), flat=True)
@@ -161,8 +194,8 @@ class Paster:
             if sprite:
                 self.cast_shadow(side, cutout, poses[side])
                 self.stage.draw(side, sprite)
-        if sprites[AFTER] and self.stage.parallax:
-            self.stage.follow(sprites[AFTER], poses[BEFORE] @ np.linalg.inv(poses[AFTER]))
+        if (moved := sprites[AFTER]) and self.stage.parallax:
+            self.stage.follow(moved, poses[BEFORE] @ np.linalg.inv(poses[AFTER]))
 
     def hide(self) -> None:
         """An object in front of a smaller one that stays. Only the one in front is a change."""

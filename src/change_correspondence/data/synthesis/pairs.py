@@ -13,6 +13,7 @@ from .scenes import photo_stage
 from .stage import Stage
 
 CAMERAS = {"fixed": 0.4, "moved": 0.16, "parallax": 0.12, "wide": 0.12, "room": 0.2}
+EDITS = {"add_or_remove": 0.69, "move": 0.06, "thin_out": 0.05, "hide": 0.06, "replace": 0.08, "mark": 0.06}
 UNRELATED_SHARE, COVERED_SHARE, UNCHANGED_SHARE = 0.04, 0.02, 0.12
 
 
@@ -29,7 +30,7 @@ def training_pair(rng: Generator, photos: PhotoCollection, size: Size) -> Labell
 def comparable_pair(
     rng: Generator, photos: PhotoCollection, size: Size, edits: int, camera: str | None = None
 ) -> LabelledPair:
-    """Two views of a place with up to `edits` changes; those out of sight or too faint are dropped."""
+    """Two views of a place with up to `edits` edits; changes out of sight or too faint are dropped."""
     return staged_pair(rng, random_stage(rng, photos, size, edits, camera))
 
 
@@ -48,8 +49,7 @@ def random_stage(rng: Generator, photos: PhotoCollection, size: Size, edits: int
     else:
         stage = photo_stage(rng, photos.random_photo(rng), size, camera, removals=min(edits, rng.choice([0, 1, 2])))
     paster = Paster(rng, photos, stage)
-    changes = [paster.add_or_remove, paster.hide, paster.replace, paster.mark]
-    steps = [changes[index] for index in rng.choice(4, edits - stage.change_count, p=[0.81, 0.06, 0.07, 0.06])]
+    steps = [getattr(paster, name) for name in rng.choice(list(EDITS), edits - stage.change_count, p=[*EDITS.values()])]
     steps += [paster.keep] * rng.integers(4) + [paster.seam] * rng.integers(2)
     for index in rng.permutation(len(steps)):
         steps[index]()

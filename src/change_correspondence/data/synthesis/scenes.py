@@ -76,7 +76,7 @@ def erase(rng: Generator, image: np.ndarray, mask: np.ndarray) -> np.ndarray:
 def photo_stage(rng: Generator, photo: Photo, size: Size, camera: str, removals: int) -> Stage:
     """`camera` is "fixed", "moved", "parallax" or "wide". Up to `removals` of the photo's own objects change."""
     pixels = read_photo(photo.path)
-    factor = max(np.divide(size, size_of(pixels))) * log_uniform(rng, 1.02, 1.9)
+    factor = np.divide(size, size_of(pixels)).max() * log_uniform(rng, 1.02, 1.9)
     scene_size = round(pixels.shape[1] * factor), round(pixels.shape[0] * factor)
     scenes = [resize(pixels, scene_size)] * 2
     left, top = rng.integers(0, np.subtract(scene_size, size) + 1)

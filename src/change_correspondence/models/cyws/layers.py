@@ -15,7 +15,8 @@ class CrossAttention(nn.Module):
 
     def forward(self, own: Tensor) -> Tensor:
         other = other_view(own)
-        attended = F.scaled_dot_product_attention(*map(to_tokens, (self.query(own), self.key(other), other)), scale=1)
+        query, key = to_tokens(self.query(own)), to_tokens(self.key(other))
+        attended = F.scaled_dot_product_attention(query, key, to_tokens(other), scale=1)
         return join(own, to_map(attended, own))
 
 

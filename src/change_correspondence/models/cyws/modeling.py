@@ -41,14 +41,16 @@ class CywsModel(PreTrainedModel):
 
     def _init_weights(self, module: nn.Module) -> None:
         super()._init_weights(module)
-        if module in (*self.size_head[::2], *self.offset_head[::2]):
+        if not isinstance(module, nn.Conv2d):
+            return
+        if module in (*self.size_head, *self.offset_head):
             init.normal_(module.weight, std=0.001)
-        elif isinstance(module, nn.Conv2d) and module in self.decoder.modules():
+        elif module in self.decoder.modules():
             init.kaiming_uniform_(module.weight, nonlinearity="relu")
-        elif isinstance(module, nn.Conv2d):
+        else:
             init.kaiming_uniform_(module.weight, a=5**0.5)
         if module is self.heat_head[-1]:
-            init.constant_(module.bias, math.log(0.1 / 0.9))
+            init.constant_(module.get_parameter("bias"), math.log(0.1 / 0.9))
 
     def encode(self, images: Tensor) -> list[Tensor]:
         """Features at strides 2, 4, 8, 16 and 32. `ResNetModel` itself does not return the first."""

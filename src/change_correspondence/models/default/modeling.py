@@ -85,7 +85,7 @@ class ChangeCorrespondenceModel(PreTrainedModel):
         super()._init_weights(module)
         if module in (self.visibility_head, self.heat_head, self.box_head, self.mask_head):
             init.normal_(module.weight, std=0.01)
-            init.constant_(module.bias, HEAT_BIAS if module in (self.heat_head, self.mask_head) else 0)
+            init.constant_(module.get_parameter("bias"), HEAT_BIAS if module in (self.heat_head, self.mask_head) else 0)
         elif isinstance(module, nn.Conv2d):
             init.kaiming_uniform_(module.weight, a=5**0.5)
         if isinstance(module, ScaledConv):
