@@ -12,7 +12,7 @@ from change_correspondence.data.photos import PhotoCollection
 from change_correspondence.data.schema import LabelledPair
 from change_correspondence.data.storage import write_pairs
 from change_correspondence.data.synthesis.objects import MARKS, REPLACEMENTS, Paster
-from change_correspondence.data.synthesis.pairs import CAMERAS, comparable_pair, random_stage, staged_pair
+from change_correspondence.data.synthesis.pairs import CAMERAS, comparable_pair, random_stage, staged_pair, warped_pair
 from change_correspondence.geometry import box_area
 
 SIZE = (320, 240)
@@ -22,7 +22,7 @@ SMALLEST_SIDE = 12
 def by_camera(photos: PhotoCollection, most_edits: int, rng: Generator, index: int) -> LabelledPair:
     camera = list(CAMERAS)[index % len(CAMERAS)]
     pair = comparable_pair(rng, photos, SIZE, int(rng.integers(min(1, most_edits), most_edits + 1)), camera)
-    pair.scene = camera
+    pair.scene, pair.flow = camera, pair.flow if most_edits else None  # it would only fill the disk
     return pair
 
 
@@ -55,6 +55,7 @@ def main() -> None:
         "unchanged": (1000, partial(by_camera, photos, 0)),
         "changed": (300, partial(by_camera, photos, 4)),
         "modified": (300, partial(by_modification, photos)),
+        "warped": (200, lambda rng, _: warped_pair(rng, photos, SIZE)),
     }
     for seed, (name, (count, make)) in enumerate(suites.items()):
         write_pairs((draw_pair(make, seed, index) for index in range(count)), args.output / name)

@@ -13,8 +13,6 @@ from change_correspondence.training.batches import SyntheticBatches
 from change_correspondence.training.loop import log_progress, train
 from change_correspondence.training.settings import TrainingSettings
 
-BACKBONE = "timm/mobilenetv3_large_100.ra_in1k"
-
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
@@ -28,7 +26,7 @@ def main() -> None:
 
     set_seed(0)
     model = ChangeCorrespondenceModel(ChangeCorrespondenceConfig())
-    model.backbone.load_timm_weights(load_file(hf_hub_download(BACKBONE, "model.safetensors")))
+    model.backbone.load_timm_weights(load_file(hf_hub_download(model.backbone.pretrained, "model.safetensors")))
     batches = SyntheticBatches(model.config, PhotoCollection(args.photos), args.batch_size)
     train(model, batches, args.output, TrainingSettings(args.steps, workers=args.workers))
 

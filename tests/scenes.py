@@ -5,7 +5,7 @@ import torch
 from make_example import with_disc
 from skimage import data
 
-from change_correspondence import CywsConfig, CywsModel
+from change_correspondence import CywsConfig, CywsModel, SimSacConfig, SimSacModel
 from change_correspondence.geometry import box_iou
 from change_correspondence.postprocessing import reported_boxes
 
@@ -28,6 +28,13 @@ TINY_CYWS = {
 def tiny_cyws(**settings):
     torch.manual_seed(0)
     return CywsModel(CywsConfig(**TINY_CYWS | settings)).eval()
+
+
+def tiny_simsac(**settings):
+    torch.manual_seed(0)
+    small = {"encoder": "mobilenet", "working_size": 96, "coarse_size": 64, "radius": 2, "cosine_correlation": True}
+    widths = {"decoder_widths": [32, 16], "refinement_widths": [8, 8], "refinement_dilations": [1, 2]}
+    return SimSacModel(SimSacConfig(**small | widths | settings)).eval()
 
 
 def assert_one_change(result, kind, box_before=BOX, box_after=BOX):

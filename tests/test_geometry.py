@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from change_correspondence import geometry
-from change_correspondence.data.synthesis.scenes import random_homography
+from change_correspondence.data.synthesis.warps import random_homography
 
 SIZE = (200, 150)
 pytestmark = pytest.mark.parametrize("seed", range(10))

@@ -12,6 +12,8 @@ from .models.cyws.configuration import CywsConfig
 from .models.cyws.modeling import CywsModel
 from .models.default.configuration import ChangeCorrespondenceConfig
 from .models.default.modeling import ChangeCorrespondenceModel
+from .models.simsac.configuration import SimSacConfig
+from .models.simsac.modeling import SimSacModel
 from .pipeline import ChangeCorrespondencePipeline
 from .processing import ChangeCorrespondenceProcessor
 
@@ -25,12 +27,15 @@ __all__ = [
     "CywsModel",
     "ImageError",
     "PaperPairing",
+    "SimSacConfig",
+    "SimSacModel",
     "draw",
 ]
 
 DEFAULT_CHECKPOINT = str(Path(__file__).parent / "checkpoints" / "default")
 
-for _config, _model in (ChangeCorrespondenceConfig, ChangeCorrespondenceModel), (CywsConfig, CywsModel):
+for _model in ChangeCorrespondenceModel, CywsModel, SimSacModel:
+    _config = _model.config_class
     AutoConfig.register(_config.model_type, _config)
     AutoModel.register(_config, _model)
     AutoProcessor.register(_config, ChangeCorrespondenceProcessor)

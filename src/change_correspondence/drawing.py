@@ -9,9 +9,10 @@ from PIL import Image, ImageDraw, ImageFont
 
 from .geometry import resize, size_of
 from .images import ImageInput, load_image
-from .postprocessing import Result, reported_boxes
+from .postprocessing import SIDES, Result, reported_boxes
 
 COLORS = ("#ff3b30", "#00c853", "#2f8cff", "#ffd60a", "#ff4fd8", "#00e5ff", "#ff9500", "#b388ff", "#c6ff00", "#ffffff")
+MASK_COLOR = "#00ffd0"
 MIN_HEIGHT, MAX_HEIGHT, MAX_WIDTH = 360, 1080, 2400
 MOST_WORDED = 6  # words would hide a more crowded picture
 Font = ImageFont.FreeTypeFont | ImageFont.ImageFont
@@ -24,7 +25,10 @@ class Mark(NamedTuple):
 
 
 def draw(before: ImageInput, after: ImageInput, result: Result) -> Image.Image:
-    """Both photos side by side. Each change has one colour, and its number in `result["changes"]`, from 1."""
+    """Both photos side by side. Each change has one colour, and its number in `result["changes"]`, from 1.
+
+    If the result has masks, they are tinted.
+    """
     count = len(result["changes"])
     labels = [
         f"{number} {change['kind']}" if change["kind"] and count <= MOST_WORDED else str(number)
@@ -32,7 +36,16 @@ def draw(before: ImageInput, after: ImageInput, result: Result) -> Image.Image:
     ]
     marks = list(map(Mark, reported_boxes(result), labels, cycle(COLORS)))
     verdict = f"{count} change{'s' * (count > 1)}" if count else result["verdict"].replace("_", " ")
-    return side_by_side((load_image(before), load_image(after)), marks, ("Before", f"After: {verdict}"))
+    photos = [load_image(before), load_image(after)]
+    if "masks" in result:
+        photos = [tinted(photo, result["masks"][name]) for photo, name in zip(photos, SIDES, strict=True)]
+    return side_by_side(photos, marks, ("Before", f"After: {verdict}"))
+
+
+def tinted(photo: np.ndarray, mask: Image.Image) -> np.ndarray:
+    picture = Image.fromarray(photo)
+    picture.paste(MASK_COLOR, mask=mask.point(lambda level: level // 2))
+    return np.asarray(picture)
 
 
 def side_by_side(

@@ -38,9 +38,11 @@ def working_shape(size: Size, side: float) -> Size:
 
 def build_frame(config: DetectorConfig, photos: Photos, alignment: Alignment, size: Size) -> Frame:
     """`size` is that of an aligned frame; a network that does not align first takes only its own square."""
-    return (
-        aligned_frame(photos, alignment, size) if config.aligns_first else squashed_frame(photos, config.working_size)
-    )
+    if config.framing == "cyws":
+        return squashed_frame(photos, config.working_size)
+    if config.framing == "stretched":
+        return aligned_frame(photos, Alignment(None, 0), (config.working_size, config.working_size))
+    return aligned_frame(photos, alignment, size)
 
 
 def aligned_frame(photos: Photos, alignment: Alignment, size: Size) -> Frame:

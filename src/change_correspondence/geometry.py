@@ -5,6 +5,7 @@ Coordinates are continuous: pixel `i` covers `[i, i + 1]`. Sizes are `(width, he
 
 import cv2
 import numpy as np
+from scipy import ndimage
 
 Size = tuple[int, int]
 
@@ -31,6 +32,12 @@ def resizing(source: Size, target: Size) -> np.ndarray:
     return scaling(target[0] / source[0], target[1] / source[1])
 
 
+def box_mapping(source: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """The matrix that stretches one box over another."""
+    stretch = scaling(*(target[2:] - target[:2]).clip(1e-3) / (source[2:] - source[:2]))
+    return translation(*target[:2]) @ stretch @ translation(*-source[:2])
+
+
 def frame_box(size: Size) -> np.ndarray:
     return np.array([0, 0, *size], float)
 
@@ -49,6 +56,13 @@ def mask_box(mask: np.ndarray) -> np.ndarray:
     """The box around a mask's non-zero pixels; it has no area if there are none."""
     x, y, width, height = cv2.boundingRect(mask.astype(np.uint8, copy=False))
     return np.array([x, y, x + width, y + height], float)
+
+
+def mask_regions(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A mask's connected regions in scan order: each pixel's region number from 1, and their `(n, 4)` boxes."""
+    numbers = ndimage.label(mask, np.ones((3, 3)))[0]
+    boxes = [(x.start, y.start, x.stop, y.stop) for y, x in ndimage.find_objects(numbers)]
+    return numbers, np.array(boxes, float).reshape(-1, 4)
 
 
 def clip_boxes(boxes: np.ndarray, size: Size) -> np.ndarray:

@@ -39,6 +39,12 @@ def load_image(image: ImageInput) -> np.ndarray:
     return pixels
 
 
+def load_mask(image: ImageInput) -> np.ndarray:
+    """True where an image is bright, whether it was saved as 0 and 1, or as 0 and 255, even in a JPEG."""
+    levels = load_image(image).max(-1)
+    return levels > levels.max() // 2
+
+
 def open_image(image: ImageInput) -> Image.Image:
     if isinstance(image, torch.Tensor):
         image = (image.float() if image.is_floating_point() else image).numpy(force=True)

@@ -16,7 +16,7 @@ from .postprocessing import Result
 from .processing import ChangeCorrespondenceProcessor, Pair, is_pair
 
 PREPROCESS_OPTIONS = ("alignment", "aligner", "min_size")
-POSTPROCESS_OPTIONS = ("threshold", "min_overlap", "ignore", "pairing")
+POSTPROCESS_OPTIONS = ("threshold", "min_overlap", "ignore", "pairing", "return_masks")
 Options = dict[str, Any]
 
 
@@ -53,6 +53,7 @@ class ChangeCorrespondencePipeline(Pipeline):
             min_overlap: Photos are not comparable unless this share of one is recognised in the other.
             ignore: Boxes or a mask on `before`; a change that lies mostly inside is left out.
             alignment: "auto", "fixed" for a camera that has not moved, or a 3x3 matrix from before to after.
+            return_masks: Add `"masks"`: for each photo, a PIL image that is 255 where a change is.
             aligner: The name or folder of a transformers keypoint-matching model, to align with.
             pairing: `PaperPairing(...)`, for the post-processing of the WACV 2025 paper.
         """

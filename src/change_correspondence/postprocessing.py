@@ -1,15 +1,18 @@
 """From a model's candidates to a verdict and changes in the photos' own pixels."""
 
 import math
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
 import numpy as np
+from PIL import Image
 
+from .masks import change_mask
 from .matching.fitting import overlaps
 from .matching.pairing import Pairing
 from .models.configuration import DetectorConfig
 from .prediction import Prediction
 
+SIDES = ("before", "after")
 BOX_KEYS = ("xmin", "ymin", "xmax", "ymax")
 LOWEST_SCORE = 0.01
 # The share of the common view that must be recognised before "unchanged" is promised, with a homography and without.
@@ -30,6 +33,7 @@ class Result(TypedDict):
     top_score: float
     min_size: int
     alignment: dict[str, Any]
+    masks: NotRequired[dict[str, Image.Image]]
 
 
 def conclude(
@@ -39,12 +43,12 @@ def conclude(
     threshold: float,
     min_overlap: float,
     ignored: np.ndarray | None,
+    return_masks: bool,
 ) -> Result:
     """`ignored` is a mask on `before`."""
     matrix, min_size = prediction.matrix, float(prediction.min_size)
     before, after = (prediction.candidates(side, min(threshold, LOWEST_SCORE)) for side in (0, 1))
-    changes: list[ReportedChange] = []
-    top_score = 0.0
+    kept, changes, top_score = [], [], 0.0
     for change in pairing(before, after, threshold, matrix is not None):
         if change.score < threshold and top_score:
             break
@@ -52,12 +56,13 @@ def conclude(
         if is_wanted(boxes[0], min_size, ignored):
             top_score = max(top_score, change.score)
             if change.score >= threshold:
+                kept.append(change)
                 changes.append(report(change.score, change.kind if config.tells_kind else None, boxes))
 
     shared = (1, 1) if matrix is None else overlaps(matrix, prediction.photo_size(0), prediction.photo_size(1))
     overlap = prediction.recognised() * shared
     reason = obstacle(prediction, overlap, min_overlap, bool(changes))
-    return {
+    result: Result = {
         "verdict": "not_comparable" if reason else "changed" if changes else "unchanged",
         "changes": [] if reason else changes,
         "reason": reason,
@@ -69,6 +74,10 @@ def conclude(
             "overlap_after": round(float(overlap[1]), 3),
         },
     }
+    if return_masks:
+        masks = (change_mask(prediction, [] if reason else kept, side, config.tells_kind) for side in (0, 1))
+        result["masks"] = {name: Image.fromarray(mask * np.uint8(255)) for name, mask in zip(SIDES, masks, strict=True)}
+    return result
 
 
 def is_wanted(box: np.ndarray, min_size: float, ignored: np.ndarray | None) -> bool:
@@ -92,7 +101,7 @@ def obstacle(prediction: Prediction, overlap: np.ndarray, min_overlap: float, ha
     """Why the photos cannot be compared, if they cannot."""
     is_aligned = prediction.matrix is not None
     can_vouch = is_aligned or prediction.visibility is not None
-    blank = [name for name, is_blank in zip(("before", "after"), prediction.is_blank, strict=True) if is_blank]
+    blank = [name for name, is_blank in zip(SIDES, prediction.is_blank, strict=True) if is_blank]
     # An object may be all there is on a bare wall.
     if blank and not (has_changes and can_vouch and overlap.max() > MIN_RECOGNISED):
         subject = "Both photos are" if len(blank) == 2 else f"The {blank[0]} photo is"

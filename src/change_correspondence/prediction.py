@@ -10,16 +10,20 @@ from .geometry import (
     bounds,
     box_area,
     box_corners,
+    cell_centers,
     clip_boxes,
+    inside,
     local_scale,
     project_boxes,
     project_points,
+    rotation,
     size_of,
 )
 from .matching.pairing import Candidate, Change
 
 OUTLINE_SAMPLES = 24
-FLOW_NOISE_PIXELS = 6
+FLOW_NOISE_CELLS = 0.375
+INSCRIBED = (1 + np.array([rotation(degrees)[:2, 0] for degrees in range(0, 360, 45)])) / 2
 MIN_SHARED = 0.3  # of a box, in view of the other photo
 
 
@@ -58,13 +62,24 @@ class Prediction:
         forward = self.frame_transforms[1] @ self.matrix @ np.linalg.inv(self.frame_transforms[0])
         return np.linalg.inv(forward) if side else forward
 
-    def sample(self, grid: np.ndarray, boxes: np.ndarray, samples: int) -> np.ndarray:
-        """`(n, samples, samples)` values under `(n, 4)` boxes, from a grid that spans the frame."""
-        steps = (np.arange(samples) + 0.5) / samples
-        corners = boxes * np.tile(np.divide(size_of(grid), self.frame_size), 2) - 0.5
-        x, y = (corners[:, [i]] + steps * (corners[:, [i + 2]] - corners[:, [i]]) for i in (0, 1))
-        x, y = (axis.astype(np.float32).reshape(-1, samples) for axis in np.broadcast_arrays(x[:, None], y[..., None]))
-        return cv2.remap(grid, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE).reshape(-1, samples, samples)
+    def sample(self, grid: np.ndarray, points: np.ndarray) -> np.ndarray:
+        """The values at `(rows, columns, 2)` points of a grid that spans the frame."""
+        x, y = (points * size_of(grid) / self.frame_size - 0.5).astype(np.float32).transpose(2, 0, 1)
+        return cv2.remap(grid, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+    def carry(self, side: int, points: np.ndarray) -> np.ndarray:
+        """Where `(rows, columns, 2)` points of one frame are in the other: by the flow, if there is one."""
+        if self.flow is None:
+            return project_points(points, self.across(side))
+        shifts = np.stack([self.sample(axis, points) for axis in self.flow[side]], -1)
+        # It only corrects what is clearly more than its own error.
+        noise = FLOW_NOISE_CELLS * self.frame_size[0] / self.flow.shape[-1]
+        return points + shifts * np.clip(np.linalg.norm(shifts, axis=-1, keepdims=True) / noise - 1, 0, 1)
+
+    def in_before(self, points: np.ndarray) -> np.ndarray:
+        """Where `(rows, columns, 2)` pixels of the `after` photo are in the `before` photo."""
+        carried = self.carry(1, project_points(points, self.frame_transforms[1]))
+        return project_points(carried, np.linalg.inv(self.frame_transforms[0]))
 
     def candidates(self, side: int, lowest_score: float) -> list[Candidate]:
         boxes, scores = clip_boxes(self.boxes[side].astype(float), self.frame_size), self.scores[side]
@@ -75,10 +90,7 @@ class Prediction:
         places = project_boxes(boxes, self.across(side))
         is_shared = box_area(clip_boxes(places, self.frame_size)) > MIN_SHARED * box_area(places)
         if self.flow is not None:
-            shifts = np.stack([self.sample(axis, boxes, 3).mean((1, 2)) for axis in self.flow[side]], -1)
-            # The flow is coarse: it only corrects what is clearly more than its own error.
-            trust = np.clip(np.linalg.norm(shifts, axis=-1, keepdims=True) / FLOW_NOISE_PIXELS - 1, 0, 1)
-            places += np.tile(shifts * trust, 2)
+            places = bounds(self.carry(side, within(boxes[:, None], INSCRIBED)))
         embeddings = [None] * len(kept) if self.embeddings is None else self.embeddings[side][kept]
         rows = zip(kept.tolist(), scores[kept].tolist(), boxes, places, is_shared.tolist(), embeddings, strict=True)
         return [Candidate(side, *row) for row in rows]
@@ -86,7 +98,8 @@ class Prediction:
     def outline(self, candidate: Candidate) -> np.ndarray:
         """Points that trace the object, in shares of its box. In a turned view they give a tighter box than corners."""
         if self.masks is not None:
-            mask = self.sample(self.masks[candidate.side], candidate.box[None], OUTLINE_SAMPLES)[0]
+            shares = cell_centers((OUTLINE_SAMPLES, OUTLINE_SAMPLES)) / OUTLINE_SAMPLES
+            mask = self.sample(self.masks[candidate.side], within(candidate.box, shares))
             points = np.argwhere(mask >= 0.5 * mask.max())[:, ::-1]
             if (extent := np.ptp(points, axis=0)).min() >= OUTLINE_SAMPLES / 2:
                 return (points - points.min(0)) / extent
@@ -95,7 +108,7 @@ class Prediction:
     def photo_box(self, candidate: Candidate, side: int) -> np.ndarray:
         """The candidate or its place, in pixels of photo `side`. It is a pixel wide and high even at the edge."""
         box = candidate.box if side == candidate.side else candidate.place
-        points = box[:2] + self.outline(candidate) * (box[2:] - box[:2])
+        points = within(box, self.outline(candidate))
         box = bounds(project_points(points, np.linalg.inv(self.frame_transforms[side])))
         low = box[:2].clip(0, self.photo_sizes[side] - 1)
         return np.concatenate([low, box[2:].clip(low + 1, self.photo_sizes[side])])
@@ -109,7 +122,14 @@ class Prediction:
             return np.ones(2)
         cells = size_of(self.visibility[0])
         valid = cv2.resize(self.pixel_mask.astype(np.float32), cells, interpolation=cv2.INTER_AREA)
-        return ((self.visibility > 0.5 * valid) * valid).sum((1, 2)) / max(valid.sum(), 1e-6)
+        centers = cell_centers(cells) * self.frame_size / cells
+        valid = valid * [inside(project_points(centers, self.across(side)), self.frame_size) for side in (0, 1)]
+        return ((self.visibility > 0.5 * valid) * valid).sum((1, 2)) / valid.sum((1, 2)).clip(1e-6)
 
     def pixels_of_before(self, working_pixels: float) -> float:
         return working_pixels * local_scale(np.linalg.inv(self.frame_transforms[0]), np.divide(self.frame_size, 2))
+
+
+def within(boxes: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """The points at xy `shares` of boxes, which broadcast."""
+    return boxes[..., :2] + shares * (boxes[..., 2:] - boxes[..., :2])

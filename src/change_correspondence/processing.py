@@ -103,7 +103,7 @@ class ChangeCorrespondenceProcessor:
     ) -> tuple[int, int]:
         anchor = size_of(photos[aligned.anchor])
         size = working_shape(anchor, usual_side(anchor, self.config.working_size))
-        if min_size is None or not self.config.aligns_first:
+        if min_size is None or self.config.framing != "aligned":
             return size
         to_before = resizing(anchor, size_of(photos[0]))
         if aligned.anchor and aligned.matrix is not None:
@@ -125,6 +125,7 @@ class ChangeCorrespondenceProcessor:
         min_overlap: float = MIN_OVERLAP,
         ignore: Regions | None = None,
         pairing: Pairing = joint_pairing,
+        return_masks: bool = False,
     ) -> list[Result]:
         """One result for each pair, in its photos' own pixels. `inputs` is what this processor gave the model."""
         threshold = self.config.threshold if threshold is None else threshold
@@ -134,7 +135,7 @@ class ChangeCorrespondenceProcessor:
         results = []
         for prediction in predictions(outputs, inputs):
             ignored = None if ignore is None else region_mask(ignore, prediction.photo_size(0))
-            results.append(conclude(prediction, self.config, pairing, threshold, min_overlap, ignored))
+            results.append(conclude(prediction, self.config, pairing, threshold, min_overlap, ignored, return_masks))
         return results
 
 

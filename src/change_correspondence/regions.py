@@ -6,20 +6,20 @@ import numpy as np
 import torch
 
 from .geometry import Size, clip_boxes, size_of
-from .images import ImageInput, is_image, load_image
+from .images import ImageInput, is_image, load_mask
 from .postprocessing import BOX_KEYS
 
 Regions = Sequence[Sequence[float] | Mapping[str, float]] | ImageInput
 
 
 def region_mask(regions: Regions, size: Size) -> np.ndarray:
-    """A boolean mask from a list of xyxy boxes, or from an image of `size` that is not black where it applies."""
+    """A boolean mask from a list of xyxy boxes, or from an image of `size` that is bright where it applies."""
     is_box_table = isinstance(regions, np.ndarray | torch.Tensor) and regions.shape[1:] == (4,)
     if is_image(regions) and not is_box_table:
-        levels = load_image(regions).max(-1)  # type: ignore[arg-type]
-        if size_of(levels) != size:
-            raise ValueError("the ignore mask is {}x{}, but the before photo is {}x{}".format(*size_of(levels), *size))
-        return levels > levels.max() // 2
+        mask = load_mask(regions)  # type: ignore[arg-type]
+        if size_of(mask) != size:
+            raise ValueError("the ignore mask is {}x{}, but the before photo is {}x{}".format(*size_of(mask), *size))
+        return mask
     mask = np.zeros(size[::-1], bool)
     for region in regions:  # type: ignore[union-attr]
         box = np.array([region.get(key) for key in BOX_KEYS] if isinstance(region, Mapping) else region, float)

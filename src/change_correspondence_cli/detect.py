@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .options import Commands, add_command, add_pipeline_options, load_pipeline
+from .options import Commands, add_command, add_pipeline_options, load_pipeline, require_new
 
 if TYPE_CHECKING:
     from change_correspondence.postprocessing import Result
@@ -17,20 +17,31 @@ def add_parser(commands: Commands) -> None:
     parser.add_argument("after", metavar="AFTER", help="the later photo")
     parser.add_argument("--json", action="store_true", help="print the result as JSON, and nothing else")
     parser.add_argument("--output", type=Path, metavar="PICTURE", help="save both photos with the changes boxed")
+    parser.add_argument("--show-masks", action="store_true", help="tint the changed pixels in that picture")
+    parser.add_argument("--save-masks", type=Path, metavar="FOLDER", help="a new folder for before.png and after.png")
     add_pipeline_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     if args.output:
         check_output(args.output, args.before, args.after)
+    elif args.show_masks:
+        raise ValueError("--show-masks needs --output, the picture to show them in")
+    if args.save_masks:
+        require_new(args.save_masks)
 
     from change_correspondence import draw
     from change_correspondence.processing import load_pair
 
     photos = load_pair((args.before, args.after))
-    result = load_pipeline(args)(photos)
+    result = load_pipeline(args)(photos, return_masks=bool(args.show_masks or args.save_masks))
+    masks = result.pop("masks", {})
     if args.output:
-        draw(*photos, result).save(args.output)
+        draw(*photos, result | {"masks": masks} if args.show_masks else result).save(args.output)
+    if args.save_masks:
+        args.save_masks.mkdir(parents=True, exist_ok=True)
+        for name, mask in masks.items():
+            mask.save(args.save_masks / f"{name}.png")
     print(json.dumps(result) if args.json else describe(result))
     if args.output and not args.json:
         print(f"Picture saved to {args.output}")

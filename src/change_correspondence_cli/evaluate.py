@@ -15,8 +15,13 @@ HEADLINES = {
     "box_ap": "Box AP, top 100",
     "kind_accuracy": "Kind accuracy",
     "boxes_per_unchanged_image": "Boxes per unchanged image",
+    "pixel_f1": "Pixel F1",
+    "pixel_iou": "Pixel IoU",
+    "flow_epe": "Flow EPE",
+    "zero_flow_epe": "Zero-flow EPE",
 }
-STAGE_COLUMNS = ("Box AP", "Pair F1", "Boxes/changed", "Boxes/unchanged")
+TITLES = HEADLINES | {"box_ap": "Box AP", "boxes_per_changed_image": "Boxes per changed image"}
+MOST_SCENES_SHOWN = 20
 
 
 def add_parser(commands: Commands) -> None:
@@ -52,16 +57,24 @@ def run(args: argparse.Namespace) -> None:
 
 
 def describe(summary: dict[str, Any]) -> str:
-    def row(name: str, *cells: float | str | None) -> str:
-        texts = ("-" if cell is None else cell if isinstance(cell, str) else f"{cell:.3f}" for cell in cells)
-        return f"{name:52}" + "".join(
-            f"{text:>{len(title) + 2}}" for text, title in zip(texts, STAGE_COLUMNS, strict=False)
-        )
+    figures = {title: summary[name] for name, title in HEADLINES.items() if summary[name] is not None}
+    figures |= {f"Called {verdict}": share for verdict, share in summary["verdicts"].items()}
+    parts = [
+        "{pairs} pairs, threshold {threshold}, IoU {min_iou}, {conventions} conventions".format(**summary),
+        "\n".join(f"{title:27}{value:7.3f}" for title, value in figures.items()),
+        table("Stage", summary["stages"]),
+        table("Given the true boxes", {name: {"pair_f1": x} for name, x in summary["pair_f1_with_true_boxes"].items()}),
+        table("Scene", summary["scenes"] if len(summary["scenes"]) <= MOST_SCENES_SHOWN else {}),
+    ]
+    return "\n\n".join(filter(None, parts))
 
-    lines = ["{pairs} pairs, threshold {threshold}, IoU {min_iou}, {conventions} conventions".format(**summary), ""]
-    lines += [row(title, summary[name]) for name, title in HEADLINES.items() if summary[name] is not None]
-    lines += [row(f"Called {verdict}", share) for verdict, share in summary["verdicts"].items()]
-    lines += ["", row("Stage", *STAGE_COLUMNS), *(row(name, *x.values()) for name, x in summary["stages"].items())]
-    if bounds := summary["pair_f1_with_true_boxes"]:
-        lines += ["", "Pair F1 given the true boxes", *(row(name, f1) for name, f1 in bounds.items())]
-    return "\n".join(lines)
+
+def table(heading: str, rows: dict[str, dict[str, float | None]]) -> str:
+    """Only the columns that hold a figure."""
+    columns = [name for name in TITLES if any(row.get(name) is not None for row in rows.values())]
+    width = max(map(len, [heading, *rows]))
+    lines = ["  ".join([heading.ljust(width), *(TITLES[name] for name in columns)])]
+    for label, row in rows.items():
+        cells = (("-" if row[name] is None else f"{row[name]:.3f}").rjust(len(TITLES[name])) for name in columns)
+        lines.append("  ".join([label.ljust(width), *cells]))
+    return "\n".join(lines) if columns else ""

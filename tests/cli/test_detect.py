@@ -44,3 +44,14 @@ def test_picture_never_overwrites_a_photo(command, example, tmp_path):
 def test_parsing_does_not_import_torch():
     program = "import sys, change_correspondence_cli; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+def test_masks_are_saved_and_shown(command, pipe, example, tmp_path):
+    command("detect", *example, "--output", tmp_path / "plain.png")
+    options = "--output", tmp_path / "tinted.png", "--show-masks", "--save-masks", tmp_path / "masks"
+    assert json.loads(command("detect", *example, "--json", *options)[1]) == pipe(example)
+    assert (tmp_path / "plain.png").read_bytes() != (tmp_path / "tinted.png").read_bytes()
+    for name, mask in pipe(example, return_masks=True)["masks"].items():
+        with Image.open(tmp_path / "masks" / f"{name}.png") as saved:
+            assert saved.tobytes() == mask.tobytes()
+    assert command("detect", *example, *options)[0] == 2

@@ -5,10 +5,11 @@ import sys
 
 import numpy as np
 import pytest
-from scenes import BOX, TABLE, WITH_BADGE, WITH_COIN, tiny_cyws
+from scenes import BOX, RADIUS, SPOT, TABLE, WITH_BADGE, WITH_COIN, tiny_cyws
 
 from change_correspondence.data.schema import LabelledChange, LabelledPair
 from change_correspondence.data.storage import write_pairs
+from change_correspondence.geometry import cell_centers
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +32,7 @@ def test_figures_and_files(command, labelled, tmp_path):
     assert code == 0 and figures == json.loads((tmp_path / "report/metrics.json").read_text())
     assert [figures[name] for name in ("pair_f1", "precision", "recall", "kind_accuracy")] == [0.5, 0.5, 0.5, 1]
     assert figures["boxes_per_unchanged_image"] == 0.75
-    assert figures["pair_f1_by_scene"] == {"right": 1, "missed": 0}
+    assert {name: scene["pair_f1"] for name, scene in figures["scenes"].items()} == {"right": 1, "missed": 0}
     assert sorted(os.listdir(tmp_path / "report")) == ["metrics.json", "precision_recall.png", "worst_errors.png"]
     assert command("evaluate", labelled, "--output", tmp_path / "report")[0] == 2
 
@@ -56,3 +57,19 @@ def test_agrees_with_the_independent_scorer_and_keeps_its_quality(command, share
         ours = json.loads(command("evaluate", suite, "--json")[1])["pair_f1"]
         assert ours == pytest.approx(json.loads(line)["pair_f1"], abs=0.005)
         assert ours >= floors[suite.name]
+
+
+def test_pixel_and_flow_figures_by_scene(command, tmp_path):
+    disc = np.linalg.norm(cell_centers((600, 400)) - SPOT, axis=-1) < RADIUS
+    change, flow = LabelledChange("added", BOX, BOX), np.full((400, 600, 2), (3.0, 4.0))
+    flow[:100] = np.nan
+    pairs = [
+        LabelledPair(TABLE, WITH_BADGE, [change], masks=(disc, disc), scene="found"),
+        LabelledPair(TABLE, TABLE, [change], masks=(None, disc), flow=flow, scene="missed"),
+    ]
+    write_pairs(pairs, tmp_path / "pairs")
+    figures = json.loads(command("evaluate", tmp_path / "pairs", "--json")[1])
+    assert figures["scenes"]["found"]["pixel_f1"] > 0.9 and figures["scenes"]["missed"]["pixel_f1"] == 0
+    assert figures["pixel_f1"] == pytest.approx(0.8, abs=0.07)
+    assert figures["pixel_iou"] == pytest.approx(figures["pixel_f1"] / (2 - figures["pixel_f1"]))
+    assert [figures["flow_epe"], figures["zero_flow_epe"]] == pytest.approx([5, 5], abs=0.1)

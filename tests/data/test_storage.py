@@ -8,13 +8,15 @@ from change_correspondence.data.schema import LabelledChange, LabelledPair
 from change_correspondence.data.storage import read_pairs, write_pairs
 
 PAIR = LabelledPair(TABLE, WITH_BADGE, [LabelledChange("added", None, BOX)], np.eye(3), id="a", scene="café")
+PAIR.masks, PAIR.flow = (None, (TABLE != WITH_BADGE).any(-1)), np.where(TABLE[..., :2] > 99, 1.25, np.nan)
 
 
 def test_round_trip(tmp_path):
     write_pairs([PAIR], tmp_path / "pairs")
     (pair,) = read_pairs(tmp_path / "pairs")
-    for name in "before", "after", "boxes", "homography", "id", "scene":
+    for name in "before", "after", "boxes", "flow", "homography", "id", "scene":
         np.testing.assert_array_equal(getattr(pair, name), getattr(PAIR, name))
+    assert pair.masks[0] is None and (pair.masks[1] == PAIR.masks[1]).all()
 
 
 def test_a_folder_with_files_is_never_replaced(tmp_path):

@@ -1,9 +1,10 @@
+import cv2
 import numpy as np
 import pytest
 
 from change_correspondence.data.photos import PhotoCollection
-from change_correspondence.data.synthesis.pairs import CAMERAS, comparable_pair, training_pair
-from change_correspondence.geometry import box_area, cell_centers, project_points
+from change_correspondence.data.synthesis.pairs import CAMERAS, comparable_pair, random_stage, training_pair
+from change_correspondence.geometry import box_area, cell_centers, inside, project_points
 
 SIZE = (192, 160)
 
@@ -25,7 +26,7 @@ def test_boxes_hold_the_changed_pixels(photos, camera):
     for seed in range(12):
         pair = comparable_pair(np.random.default_rng(seed), photos, SIZE, 4, camera)
         assert (pair.boxes >= 0).all() and (pair.boxes <= SIZE * 2).all() and (box_area(pair.boxes) > 0).all()
-        for side, (mask, absent) in enumerate(zip(pair.masks, ("added", "removed"), strict=True)):
+        for side, (mask, absent) in enumerate(zip(pair.object_masks, ("added", "removed"), strict=True)):
             outside = mask.copy()
             for change in (change for change in pair.changes if change.kind != absent):
                 left, top, right, bottom = change.boxes[side].astype(int)
@@ -42,3 +43,17 @@ def test_unchanged_pair_has_no_labels_and_its_flow_follows_its_homography(photos
     assert not pair.changes and not np.any(pair.masks)
     centers = cell_centers(SIZE)
     assert np.nanmedian(np.abs(project_points(centers + pair.flow, pair.homography) - centers)) < 4
+
+
+@pytest.mark.parametrize("camera", ["moved", "thin-plate", "parallax", "room"])
+def test_flow_explains_the_views_outside_the_masks(photos, camera):
+    same, changed = [], []
+    for seed in range(8):
+        stage = random_stage(np.random.default_rng(seed), photos, SIZE, 3, camera)
+        mask, seen = stage.change_masks(stage.labels()[1])[1], inside(stage.origins, SIZE)
+        warped = cv2.remap(stage.views[0], stage.origins.astype(np.float32) - 0.5, None, cv2.INTER_LINEAR)
+        difference = cv2.absdiff(warped, stage.views[1]).max(-1)
+        same.append(difference[seen & ~mask])
+        changed.append(difference[seen & mask])
+    assert np.median(np.concatenate(same)) < 5
+    assert np.median(np.concatenate(changed)) > 30

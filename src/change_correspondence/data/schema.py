@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-SIDES = ("before", "after")
 KINDS = ("added", "removed", "replaced", None)
 
 
@@ -33,7 +32,8 @@ class LabelledPair:
     Args:
         homography: Before to after. None if it is unknown or none describes the two views.
         flow: `(height, width, 2)` offset from each pixel of `after` to its place in `before`; NaN if it has none.
-        masks: For each photo, the pixels of the objects that it has and the other lacks.
+        object_masks: For each photo, the pixels of the objects that it has and the other lacks.
+        masks: For each photo, every changed pixel: its own objects, and the places of the other's. None if unknown.
         ignore: For each photo, `(n, 4)` boxes in which a wrong answer is not counted.
     """
 
@@ -42,7 +42,8 @@ class LabelledPair:
     changes: list[LabelledChange] = field(default_factory=list)
     homography: np.ndarray | None = None
     flow: np.ndarray | None = None
-    masks: tuple[np.ndarray, np.ndarray] | None = None
+    object_masks: tuple[np.ndarray, np.ndarray] | None = None
+    masks: tuple[np.ndarray | None, np.ndarray | None] = (None, None)
     ignore: tuple[np.ndarray, np.ndarray] = field(default_factory=lambda: (np.zeros((0, 4)), np.zeros((0, 4))))
     id: str = ""
     scene: str = ""

@@ -9,10 +9,14 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from ..images import load_image
-from .schema import KINDS, SIDES, LabelledChange, LabelledPair
+from ..images import load_image, load_mask
+from ..postprocessing import SIDES
+from .schema import KINDS, LabelledChange, LabelledPair
 
 METADATA = "metadata.jsonl"
+PHOTO_FIELDS = tuple(f"{side}_file_name" for side in SIDES)
+MASK_FIELDS = tuple(f"mask_{side}_file_name" for side in SIDES)
+FLOW_FIELD = "flow_path"
 Row = dict[str, Any]
 
 
@@ -27,8 +31,21 @@ class StoredPairs(Sequence[LabelledPair]):
 
     def __getitem__(self, index: int) -> LabelledPair:  # type: ignore[override]
         row = self.rows[index]
-        before, after = (load_image(self.folder / row[f"{side}_file_name"]) for side in SIDES)
-        return LabelledPair(before, after, **parse_labels(row))
+        before, after = (load_image(self.folder / row[field]) for field in PHOTO_FIELDS)
+        pair = LabelledPair(before, after, **parse_labels(row))
+        first, second = (self.dense(row.get(MASK_FIELDS[side]), photo) for side, photo in enumerate((before, after)))
+        pair.masks, pair.flow = (first, second), self.dense(row.get(FLOW_FIELD), after)
+        return pair
+
+    def dense(self, name: str | None, photo: np.ndarray) -> np.ndarray | None:
+        """A mask, or a flow, that has the size of `photo`."""
+        if not name:
+            return None
+        path, is_flow = self.folder / name, name.endswith(".npy")
+        values = np.load(path, allow_pickle=False).astype(np.float32) if is_flow else load_mask(path)
+        if values.shape != (shape := photo.shape[:2] + (2,) * is_flow):
+            raise ValueError(f"{path} has shape {values.shape}, but its photo needs {shape}")
+        return values
 
 
 def read_pairs(folder: str | Path) -> StoredPairs:
@@ -41,9 +58,10 @@ def read_pairs(folder: str | Path) -> StoredPairs:
         try:
             row = {"id": str(number)} | json.loads(line)
             parse_labels(row)
-            for side in SIDES:
-                if not (path.parent / row[f"{side}_file_name"]).is_file():
-                    raise ValueError(f"{row[f'{side}_file_name']}: no such file")
+            optional = filter(None, map(row.get, (*MASK_FIELDS, FLOW_FIELD)))
+            for name in [*(row[field] for field in PHOTO_FIELDS), *optional]:
+                if not (path.parent / name).is_file():
+                    raise ValueError(f"{name}: no such file")
         except KeyError as error:
             raise ValueError(f"{path}, line {number}: the field {error} is missing") from error
         except (ValueError, TypeError, AttributeError) as error:
@@ -97,14 +115,24 @@ def write_pairs(pairs: Iterable[LabelledPair], folder: str | Path) -> int:
         partial.mkdir()
         with open(partial / METADATA, "w", encoding="utf-8") as metadata:
             for count, pair in enumerate(pairs, 1):
-                names = {f"{side}_file_name": f"{count:07}_{side}.png" for side in SIDES}
-                for photo, name in zip((pair.before, pair.after), names.values(), strict=True):
-                    Image.fromarray(photo).save(partial / name, compress_level=1)
+                names = write_files(pair, partial, f"{count:07}")
                 print(json.dumps(names | label_fields(pair), default=np.ndarray.tolist), file=metadata)
         if not count:
             raise ValueError("there are no pairs to write")
         partial.rename(folder)  # this fails rather than replace a folder that holds anything
     return count
+
+
+def write_files(pair: LabelledPair, folder: Path, stem: str) -> Row:
+    names = {}
+    for field, pixels in zip(PHOTO_FIELDS + MASK_FIELDS, (pair.before, pair.after, *pair.masks), strict=True):
+        if pixels is not None:
+            names[field] = f"{stem}_{field.removesuffix('_file_name')}.png"
+            Image.fromarray(pixels).save(folder / names[field], compress_level=1)
+    if pair.flow is not None:
+        names[FLOW_FIELD] = f"{stem}_flow.npy"
+        np.save(folder / names[FLOW_FIELD], pair.flow.astype(np.float32))
+    return names
 
 
 def label_fields(pair: LabelledPair) -> Row:

@@ -11,6 +11,7 @@ from ..geometry import size_of
 from ..pipeline import ChangeCorrespondencePipeline
 from ..postprocessing import Result
 from ..processing import predictions
+from .dense import Counts, dense_counts, dense_figures
 from .judging import IGNORED, WRONG, Judge, Judgement
 from .metrics import average_precision, precision_recall_f1, ratio
 from .stages import PIPELINE, RANKED, TOP_BOXES, Output, of_result, paper_stages, true_box_stages
@@ -61,6 +62,7 @@ class Evaluation:
         self.pipe, self.judge, self.threshold = pipe, judge, pipe.threshold
         self.stages: dict[str, Tally] = defaultdict(Tally)
         self.with_true_boxes: dict[str, Tally] = defaultdict(Tally)
+        self.dense: dict[str, list[Counts]] = defaultdict(list)
         self.scenes: list[str] = []
         self.verdicts: Counter[str] = Counter()
         self.right_kinds: list[bool] = []
@@ -70,7 +72,10 @@ class Evaluation:
         inputs = self.pipe.preprocess((pair.before, pair.after))
         outputs = self.pipe.forward(inputs)
         (prediction,) = predictions(outputs, inputs)
-        (ranked,), (result,) = (self.pipe.postprocess((outputs, inputs), threshold=x) for x in (0, self.threshold))
+        has_masks = prediction.masks is not None and any(mask is not None for mask in pair.masks)
+        (ranked,) = self.pipe.postprocess((outputs, inputs), threshold=0)
+        (result,) = self.pipe.postprocess((outputs, inputs), return_masks=has_masks)
+        self.dense[pair.scene] += dense_counts(pair, prediction, result)
 
         stages = {} if prediction.embeddings is None else paper_stages(prediction, self.threshold)
         for name, output in (stages | {RANKED: of_result(ranked), PIPELINE: of_result(result)}).items():
@@ -111,8 +116,13 @@ class Evaluation:
             "recall": recall,
             "kind_accuracy": ratio(sum(self.right_kinds), len(self.right_kinds)),
             "boxes_per_unchanged_image": final.figures()["boxes_per_unchanged_image"],
+            **dense_figures([count for counts in self.dense.values() for count in counts]),
             "verdicts": {name: ratio(self.verdicts[name], len(self.scenes)) for name in VERDICTS},
             "stages": {name: tally.figures() for name, tally in self.stages.items()},
             "pair_f1_with_true_boxes": {name: x.figures()["pair_f1"] for name, x in self.with_true_boxes.items()},
-            "pair_f1_by_scene": {name: precision_recall_f1(group)[2] for name, group in by_scene.items() if name},
+            "scenes": {
+                name: {"pair_f1": precision_recall_f1(group)[2]} | dense_figures(self.dense[name])
+                for name, group in by_scene.items()
+                if name
+            },
         }

@@ -1,6 +1,11 @@
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from transformers import PreTrainedConfig
+
+# Both views warped into one frame; each stretched to a square; or each squashed as CYWS's released weights need.
+Framing = Literal["aligned", "stretched", "cyws"]
+# Beside boxes, a network learns from the objects that only one view has, or from all changed pixels, or neither.
+DenseLabels = Literal["objects", "changes", None]
 
 
 class DetectorConfig(PreTrainedConfig):
@@ -13,8 +18,8 @@ class DetectorConfig(PreTrainedConfig):
         candidates: Boxes proposed for each view.
     """
 
-    # Whether the network takes two views warped into one frame, or each photo squashed to a square.
-    aligns_first: ClassVar[bool]
+    framing: ClassVar[Framing]
+    dense_labels: ClassVar[DenseLabels]
     # Whether a view's boxes are the objects that only it has, or every change wherever the object is.
     tells_kind: ClassVar[bool]
 

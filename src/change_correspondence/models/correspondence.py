@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from .correlation import global_correlation
 from .layers import cell_grid, other_view, take, to_map, to_tokens
 
 
@@ -28,8 +29,8 @@ class CoAttention(nn.Module):
         self.log_locality = nn.Parameter(torch.zeros(1))
 
     def forward(self, features: Tensor, valid: Tensor) -> Matches:
-        descriptors = F.normalize(to_tokens(self.describe(features)), dim=-1)
-        similarity = descriptors @ other_view(descriptors).transpose(1, 2)
+        descriptors = self.describe(features)
+        similarity = global_correlation(descriptors, other_view(descriptors))
         grid = cell_grid(features)
         spread = 1 + (grid[:, None] - grid).square().sum(-1)
         seen = to_tokens(valid)

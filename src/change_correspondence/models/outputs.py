@@ -18,7 +18,7 @@ class ChangeCorrespondenceOutput(ModelOutput):
             view has and the other lacks; otherwise they are all changes.
         scores: `(batch, 2, candidates)` from 0 to 1, best first. A score of 0 is padding.
         embeddings: `(batch, 2, candidates, channels)` what each box looks like.
-        masks: `(batch, 2, rows, columns)` probability that a cell belongs to such an object.
+        masks: `(batch, 2, rows, columns)` probability that a cell belongs to such an object or change.
         flow: `(batch, 2, 2, rows, columns)` xy offset from a cell to the same place in the other view.
         visibility: `(batch, 2, rows, columns)` probability that the other view shows the same place.
     """

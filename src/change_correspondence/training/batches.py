@@ -30,14 +30,17 @@ class SyntheticBatches(Dataset):
         batch_size: int,
         seed: int = 0,
         sizes: Mapping[Size, float] = FRAME_SIZES,
+        make_pair: Callable[[Generator, PhotoCollection, Size], LabelledPair] = training_pair,
     ) -> None:
-        self.config, self.photos, self.batch_size, self.seed, self.sizes = config, photos, batch_size, seed, sizes
+        self.config, self.photos, self.batch_size, self.seed = config, photos, batch_size, seed
+        self.sizes, self.make_pair = sizes, make_pair
 
     def __getitem__(self, index: int) -> dict[str, Any]:
         # Neighbouring batches share a size, so that parallel processes take equally long over a step.
         choice = np.random.default_rng([self.seed, index // 8]).choice(len(self.sizes), p=list(self.sizes.values()))
         size, rng = list(self.sizes)[choice], np.random.default_rng([self.seed, index, 1])
-        return collate(rng, self.config, [training_pair(rng, self.photos, size) for _ in range(self.batch_size)], size)
+        pairs = [self.make_pair(rng, self.photos, size) for _ in range(self.batch_size)]
+        return collate(rng, self.config, pairs, size)
 
 
 class LabelledBatches(Dataset):
@@ -61,6 +64,17 @@ class LabelledBatches(Dataset):
             pairs = [self.draw(rng, item) for item in pairs]
         size = size_of(pairs[0].before)
         return collate(rng, self.config, pairs, working_shape(size, usual_side(size, self.config.working_size)))
+
+
+class MixedBatches(Dataset):
+    """A batch from each source in turn."""
+
+    def __init__(self, sources: Sequence[Dataset]) -> None:
+        self.sources = sources
+
+    def __getitem__(self, index: int) -> dict[str, Any]:
+        position, source = divmod(index, len(self.sources))
+        return self.sources[source][position]
 
 
 @lru_cache(maxsize=2)

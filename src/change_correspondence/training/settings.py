@@ -16,11 +16,12 @@ class TrainingSettings:
     steps: int
     learning_rate: float = 3e-3
     backbone_learning_rate: float = 2e-4
-    optimizer: Literal["muon", "adam"] = "muon"
+    optimizer: Literal["muon", "adam", "adamw"] = "muon"
     weight_decay: float = 0.05
     max_gradient_norm: float | None = 5
     warmup_steps: int = 60
     decay_share: float = 0.5
+    halve_at: tuple[int, ...] = ()  # steps
     average_over_steps: int = 200
     save_every: int = 200
     workers: int = 0
@@ -28,11 +29,11 @@ class TrainingSettings:
     @classmethod
     def published(cls, steps: int, learning_rate: float = 1e-4) -> "TrainingSettings":
         """As CYWS and the WACV 2025 paper train: Adam with L2 decay at one constant rate."""
-        plain = {"warmup_steps": 1, "decay_share": 0, "average_over_steps": 1, "save_every": 1000}
-        return cls(steps, learning_rate, learning_rate, "adam", 5e-4, None, **plain)
+        return cls(steps, learning_rate, learning_rate, "adam", 5e-4, None, 1, 0, average_over_steps=1, save_every=1000)
 
     def rate_factor(self, step: int) -> float:
-        return min(1, (step + 1) / self.warmup_steps, (self.steps - step) / max(1, self.decay_share * self.steps))
+        ramp = min(1, (step + 1) / self.warmup_steps, (self.steps - step) / max(1, self.decay_share * self.steps))
+        return ramp / 2 ** sum(step >= milestone for milestone in self.halve_at)
 
     def optimizers(self, model: nn.Module) -> list[torch.optim.Optimizer]:
         """With "muon", that takes the decoder's matrices, and AdamW takes its other weights and the backbone."""
@@ -45,8 +46,9 @@ class TrainingSettings:
             else:
                 rest.append(weight)
         groups: list[dict] = [{"params": rest}, {"params": backbone, "lr": self.backbone_learning_rate}]
-        if self.optimizer == "adam":
-            return [torch.optim.Adam(groups, self.learning_rate, weight_decay=self.weight_decay, fused=True)]
+        if self.optimizer != "muon":
+            adam = torch.optim.Adam if self.optimizer == "adam" else torch.optim.AdamW
+            return [adam(groups, self.learning_rate, weight_decay=self.weight_decay, fused=True)]
         return [
             Muon(matrices, self.learning_rate, self.weight_decay),
             torch.optim.AdamW(groups, self.learning_rate, betas=(0.9, 0.99), weight_decay=0, fused=True),

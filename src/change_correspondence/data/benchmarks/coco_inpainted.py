@@ -12,7 +12,7 @@ from ...geometry import bounds, size_of
 from ...pickles import load_npy, load_pickle, load_tensors
 from ..augmentation import apply_views
 from ..schema import LabelledChange, LabelledPair
-from .files import find, labels_of, load_photo, require, same_size
+from .files import Options, find, labels_of, load_photo, require, same_size
 
 TEST_PARTS = ("small", "medium", "large")
 ORIGINAL = "0"
@@ -89,7 +89,8 @@ def change(kind: str, polygons: Polygons) -> LabelledChange:
     return LabelledChange(kind, bounds(outline), bounds(outline), outline)
 
 
-def read_coco_inpainted(folder: Path, split: str, as_published: bool, unchanged: bool) -> Iterator[LabelledPair]:
+def read_coco_inpainted(folder: Path, options: Options) -> Iterator[LabelledPair]:
+    split, as_published, unchanged = options.split, options.as_published, options.unchanged
     if split in ("train", "val"):
         if unchanged:
             raise ValueError("the no-change pairs are made from the test split")

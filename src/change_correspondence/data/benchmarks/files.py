@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -14,6 +15,14 @@ from ...images import load_image
 
 INPAINTER_PADDING = 8
 PNG_TEXT_BYTES = 100 * 2**20
+
+
+class Options(NamedTuple):
+    split: str = "test"
+    as_published: bool = False  # keep the flaws of the authors' loaders
+    unchanged: bool = False  # pair each first photo with itself
+    fold: int | None = None
+    matches: Path | None = None  # an imperfect-match list
 
 
 def require(*alternatives: Path) -> Path:
@@ -50,7 +59,7 @@ def load_photo(path: Path) -> np.ndarray:
         PngImagePlugin.MAX_TEXT_CHUNK = usual
 
 
-def load_mask(path: Path) -> np.ndarray:
+def not_black(path: Path) -> np.ndarray:
     with Image.open(require(path)) as image:
         return np.asarray(image.convert("RGB")).max(-1) > 0
 

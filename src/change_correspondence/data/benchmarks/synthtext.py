@@ -10,10 +10,10 @@ import numpy as np
 from ...geometry import bounds, clip_boxes, size_of
 from ...images import load_image
 from ..schema import LabelledChange, LabelledPair
-from .files import labels_of, load_photo, require
+from .files import Options, labels_of, load_photo, require
 
 
-def read_synthtext(folder: Path, as_published: bool) -> Iterator[LabelledPair]:
+def read_synthtext(folder: Path, options: Options) -> Iterator[LabelledPair]:
     # The authors' README and code name these differently.
     path = require(folder / "synthtext-change.h5", folder / "custom.h5")
     background_folder = require(folder / "bg_img", folder / "bg_imgs")

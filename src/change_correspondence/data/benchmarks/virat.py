@@ -8,10 +8,10 @@ import numpy as np
 from ...pickles import load_npy
 from ..schema import LabelledChange, LabelledPair
 from ..storage import parse_box
-from .files import labels_of, load_photo
+from .files import Options, labels_of, load_photo
 
 
-def read_virat(folder: Path, as_published: bool) -> Iterator[LabelledPair]:
+def read_virat(folder: Path, options: Options) -> Iterator[LabelledPair]:
     annotations = load_npy(folder / "annotations.npy")
     with labels_of(folder / "annotations.npy"):
         labels = {str(name): [parse_box(np.ravel(box)) for box in boxes] for name, boxes in annotations.item().items()}

@@ -13,6 +13,7 @@ from .scenes import photo_stage
 from .stage import Stage
 
 CAMERAS = {"fixed": 0.4, "moved": 0.16, "parallax": 0.12, "wide": 0.12, "room": 0.2}
+WARPS = {"fixed": 0.1, "moved": 0.3, "thin-plate": 0.3, "parallax": 0.3}
 EDITS = {"add_or_remove": 0.69, "move": 0.06, "thin_out": 0.05, "hide": 0.06, "replace": 0.08, "mark": 0.06}
 UNRELATED_SHARE, COVERED_SHARE, UNCHANGED_SHARE = 0.04, 0.02, 0.12
 
@@ -27,6 +28,14 @@ def training_pair(rng: Generator, photos: PhotoCollection, size: Size) -> Labell
     return comparable_pair(rng, photos, size, 0 if rng.random() < UNCHANGED_SHARE else int(rng.integers(1, 10)))
 
 
+def warped_pair(rng: Generator, photos: PhotoCollection, size: Size) -> LabelledPair:
+    """What SimSaC learns from: a homography, thin-plate or layered warp, with its flow known everywhere in view."""
+    camera = str(rng.choice(list(WARPS), p=list(WARPS.values())))
+    pair = comparable_pair(rng, photos, size, int(rng.integers(7)), camera)
+    pair.scene = camera
+    return pair
+
+
 def comparable_pair(
     rng: Generator, photos: PhotoCollection, size: Size, edits: int, camera: str | None = None
 ) -> LabelledPair:
@@ -39,7 +48,9 @@ def staged_pair(rng: Generator, stage: Stage) -> LabelledPair:
     before, after = photograph(rng, stage.views)
     flow = stage.origins - cell_centers(size)
     flow[~inside(stage.origins, size)] = np.nan
-    return LabelledPair(before, after, changes, stage.plane if stage.alignable else None, flow, masks)
+    return LabelledPair(
+        before, after, changes, stage.plane if stage.alignable else None, flow, masks, stage.change_masks(masks)
+    )
 
 
 def random_stage(rng: Generator, photos: PhotoCollection, size: Size, edits: int, camera: str | None = None) -> Stage:
@@ -59,7 +70,9 @@ def random_stage(rng: Generator, photos: PhotoCollection, size: Size, edits: int
 def unrelated_pair(rng: Generator, photos: PhotoCollection, size: Size) -> LabelledPair:
     before, after = photograph(rng, [random_stage(rng, photos, size, 0).views[0] for _ in range(2)])
     nothing = np.zeros(size[::-1], bool)
-    return LabelledPair(before, after, flow=np.full((*nothing.shape, 2), np.nan, np.float32), masks=(nothing, nothing))
+    return LabelledPair(
+        before, after, flow=np.full((*nothing.shape, 2), np.nan, np.float32), object_masks=(nothing, nothing)
+    )
 
 
 def covered_pair(rng: Generator, photos: PhotoCollection, size: Size) -> LabelledPair:

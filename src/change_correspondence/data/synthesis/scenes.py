@@ -7,48 +7,16 @@ from numpy.random import Generator
 from ...geometry import (
     Size,
     box_area,
-    box_corners,
     cell_centers,
-    frame_box,
     mask_box,
     project_points,
     resize,
-    rotation,
-    scaling,
     size_of,
-    translation,
 )
 from ..photos import Photo, object_mask, read_photo
-from .randomness import blend, log_uniform, random_region, smooth_noise, soften
+from .randomness import blend, log_uniform
 from .stage import AFTER, BEFORE, MIN_CONTRAST, Stage
-
-
-def random_homography(rng: Generator, size: Size, turn: float, zoom: float, shift: float, tilt: float) -> np.ndarray:
-    """Up to `turn` degrees and a factor of `zoom`; `shift` and `tilt` are shares of the frame."""
-    corners = box_corners(frame_box(size)).astype(np.float32)
-    tilted = cv2.getPerspectiveTransform(
-        corners, corners + (rng.uniform(-tilt, tilt, (4, 2)) * size).astype(np.float32)
-    )
-    center, factor = np.divide(size, 2), log_uniform(rng, 1 / zoom, zoom)
-    moved = translation(*center + rng.uniform(-shift, shift, 2) * size)
-    return moved @ rotation(rng.uniform(-turn, turn)) @ scaling(factor, factor) @ translation(*-center) @ tilted
-
-
-def depth_motion(rng: Generator, size: Size, pixels: float) -> np.ndarray:
-    """The displacement that a sideways step gives surfaces at different depths, with jumps at their edges."""
-    depth = 0.4 * smooth_noise(rng, size, rng.uniform(80, 250))
-    for _ in range(rng.integers(1, 4)):
-        depth += random_region(rng, size) * rng.uniform(-1, 1)
-    depth -= np.median(depth[::8, ::8])
-    return cv2.merge([depth * float(step) for step in rotation(rng.normal(0, 40))[:2, 0] * pixels])
-
-
-def wind(rng: Generator, size: Size) -> np.ndarray:
-    """The displacement of leaves, branches or ripples in part of the view."""
-    region = soften(random_region(rng, size), 6) if rng.random() < 0.6 else np.ones(size[::-1], np.float32)
-    flutter = smooth_noise(rng, size, log_uniform(rng, 3, 20), 2) * log_uniform(rng, 0.4, 2.2)
-    sway = smooth_noise(rng, size, rng.uniform(15, 50), 2) * log_uniform(rng, 0.3, 4.5)
-    return (flutter + sway) * cv2.merge([region] * 2)
+from .warps import depth_motion, random_homography, thin_plate, wind
 
 
 def erase(rng: Generator, image: np.ndarray, mask: np.ndarray) -> np.ndarray:
@@ -74,7 +42,7 @@ def erase(rng: Generator, image: np.ndarray, mask: np.ndarray) -> np.ndarray:
 
 
 def photo_stage(rng: Generator, photo: Photo, size: Size, camera: str, removals: int) -> Stage:
-    """`camera` is "fixed", "moved", "parallax" or "wide". Up to `removals` of the photo's own objects change."""
+    """`camera` is "fixed", "moved", "parallax", "thin-plate" or "wide". Up to `removals` of its objects change."""
     pixels = read_photo(photo.path)
     factor = np.divide(size, size_of(pixels)).max() * log_uniform(rng, 1.02, 1.9)
     scene_size = round(pixels.shape[1] * factor), round(pixels.shape[0] * factor)
@@ -85,13 +53,13 @@ def photo_stage(rng: Generator, photo: Photo, size: Size, camera: str, removals:
     plane, parallax = np.eye(3), 0.0
     if camera == "moved":
         plane = random_homography(rng, size, 180 if rng.random() < 0.12 else 20, 1.6, 0.15, 0.08)
-    elif camera == "parallax":
+    elif camera in ("parallax", "thin-plate"):
         plane, parallax = random_homography(rng, size, 8, 1.25, 0.12, 0.08), log_uniform(rng, 2, 22)
     elif camera == "wide":
         plane, parallax = random_homography(rng, size, 14, 1.35, 0.22, 0.14), log_uniform(rng, 4, 26)
     origins = project_points(cell_centers(size), np.linalg.inv(plane)).astype(np.float32)
     if parallax:
-        origins += depth_motion(rng, size, parallax)
+        origins += (thin_plate if camera == "thin-plate" else depth_motion)(rng, size, parallax)
     if rng.random() < 0.35:
         origins += wind(rng, size)
     lookup = cv2.add(origins, (left - 0.5, top - 0.5, 0, 0))
@@ -107,13 +75,13 @@ def photo_stage(rng: Generator, photo: Photo, size: Size, camera: str, removals:
         if not 60 < share / annotation["image_size"][1] < 0.22 * size[0] * size[1]:
             continue
         mask = object_mask(annotation, scene_size)
-        if cv2.countNonZero(mask) < 0.25 * max(1, box_area(mask_box(mask))) or cv2.countNonZero(mask & taken):
+        if cv2.countNonZero(mask) < 0.25 * box_area(mask_box(mask)).clip(1) or cv2.countNonZero(mask & taken):
             continue
         taken |= mask
         if erased < removals:
             side = int(rng.integers(2))
             without = erase(rng, scenes[1 - side], mask)
-            if max(cv2.mean(cv2.absdiff(scenes[side], without), mask)) > MIN_CONTRAST:
+            if np.max(cv2.mean(cv2.absdiff(scenes[side], without), mask)) > MIN_CONTRAST:
                 scenes[1 - side], erased = without, erased + 1
                 stage.owners[side][view(side, mask, cv2.BORDER_CONSTANT) > 127] = stage.new_change()
         elif rng.random() < 0.3:  # a decoy: the trace of inpainting, differing between the views, with no change

@@ -120,6 +120,14 @@ class Stage:
                 changes.append(LabelledChange("added", after[1], after[0]))
         return changes, (masks[BEFORE], masks[AFTER])
 
+    def change_masks(self, objects: tuple[np.ndarray, np.ndarray]) -> tuple[np.ndarray | None, np.ndarray]:
+        """Each view's objects with the other's laid over them. With parallax, that is known only for `after`."""
+        before, after = (mask.view(np.uint8) for mask in objects)
+        x, y = self.origins.astype(np.float32).transpose(2, 0, 1) - 0.5
+        missing = cv2.remap(before, x, y, cv2.INTER_NEAREST)
+        coming = None if self.parallax else warp(after, np.linalg.inv(self.plane), self.size)
+        return None if coming is None else (before | coming) > 0, objects[AFTER] | (missing > 0)
+
     def shared_part(self, side: int, number: int, mask: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
         """An object's box in its view and in the other, if enough of it is in both. Adds its pixels to `mask`."""
         owned = self.owners[side] == number

@@ -2,7 +2,7 @@ from typing import Any, ClassVar
 
 from transformers import ResNetConfig
 
-from ..configuration import DetectorConfig
+from ..configuration import DenseLabels, DetectorConfig, Framing
 
 CHOICES = {
     "contrastive_boxes": ("true", "predicted", "both"),
@@ -26,7 +26,8 @@ class CywsConfig(DetectorConfig):
     """
 
     model_type = "cyws"
-    aligns_first: ClassVar[bool] = False
+    framing: ClassVar[Framing] = "cyws"
+    dense_labels: ClassVar[DenseLabels] = None
     tells_kind: ClassVar[bool] = False
 
     encoder_layer_type: str = "bottleneck"

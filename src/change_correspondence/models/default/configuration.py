@@ -1,6 +1,6 @@
 from typing import ClassVar
 
-from ..configuration import DetectorConfig
+from ..configuration import DenseLabels, DetectorConfig, Framing
 
 
 class ChangeCorrespondenceConfig(DetectorConfig):
@@ -13,7 +13,8 @@ class ChangeCorrespondenceConfig(DetectorConfig):
     """
 
     model_type = "change-correspondence"
-    aligns_first: ClassVar[bool] = True
+    framing: ClassVar[Framing] = "aligned"
+    dense_labels: ClassVar[DenseLabels] = "objects"
     tells_kind: ClassVar[bool] = True
 
     threshold: float = 0.5

@@ -11,12 +11,12 @@ from transformers import initialization as init
 from ..centers import cell_boxes, center_losses, decode_peaks
 from ..correspondence import CoAttention, Matches, best_nearby, matching_loss
 from ..layers import conv_norm, dense_block, join, other_view, upsample, wide_block
+from ..mobilenet import MobileNet, ScaledConv
 from ..outputs import ChangeCorrespondenceOutput
-from .backbone import OUTPUT_WIDTHS, MobileNet, ScaledConv
 from .configuration import ChangeCorrespondenceConfig
 
 COARSE_STRIDE, FINE_STRIDE, MASK_STRIDE = 16, 8, 4
-WIDTH_4, WIDTH_8, WIDTH_16, WIDTH_32 = OUTPUT_WIDTHS
+WIDTH_4, WIDTH_8, WIDTH_16, WIDTH_32 = MobileNet.widths
 HEAT_BIAS = -4.0  # changes are rare, so an untrained head starts near zero
 
 

@@ -1,6 +1,7 @@
 """MobileNetV3-Large (Howard et al., 2019), with its batch normalisation folded into the convolutions."""
 
 from collections.abc import Callable
+from itertools import islice
 
 import torch
 from torch import Tensor, nn
@@ -17,7 +18,6 @@ STAGES = (
 )
 FIRST_HARDSWISH_STAGE = 3
 OUTPUT_STAGES = (1, 2, 4, 5)
-OUTPUT_WIDTHS = tuple(STAGES[stage][-1][1] for stage in OUTPUT_STAGES)
 
 
 class ScaledConv(nn.Conv2d):
@@ -61,6 +61,9 @@ class InvertedResidual(nn.Module):
 class MobileNet(nn.Module):
     """Normalised RGB in; features at strides 4, 8, 16 and 32 out."""
 
+    pretrained = "timm/mobilenetv3_large_100.ra_in1k"
+    widths = tuple(STAGES[stage][-1][1] for stage in OUTPUT_STAGES)
+
     def __init__(self) -> None:
         super().__init__()
         width = STAGES[0][0][0]
@@ -73,11 +76,11 @@ class MobileNet(nn.Module):
                 width = shape[1]
             self.stages.append(blocks)
 
-    def forward(self, x: Tensor) -> list[Tensor]:
+    def forward(self, x: Tensor, levels: int = 4) -> list[Tensor]:
         x, features = F.hardswish(self.stem(x), inplace=True), []
-        for stage in self.stages:
+        for stage in islice(self.stages, OUTPUT_STAGES[levels - 1] + 1):
             features.append(x := stage(x))
-        return [features[index] for index in OUTPUT_STAGES]
+        return [features[index] for index in OUTPUT_STAGES[:levels]]
 
     def freeze(self, stages: int) -> None:
         """Let only the stages after the first `stages` learn. The stem goes with the first."""
@@ -86,7 +89,7 @@ class MobileNet(nn.Module):
             stage.requires_grad_(index >= stages)
 
     def load_timm_weights(self, weights: dict[str, Tensor]) -> None:
-        """Take the state dict of timm's `mobilenetv3_large_100`."""
+        """Take the state dict of `pretrained`."""
         state = {}
 
         def fold(name: str, convolution: str, norm: str) -> None:
