@@ -27,10 +27,13 @@ def by_camera(photos: PhotoCollection, most_edits: int, rng: Generator, index: i
 
 
 def by_modification(photos: PhotoCollection, rng: Generator, index: int) -> LabelledPair:
-    styles = [*REPLACEMENTS, *MARKS]
+    styles = [*REPLACEMENTS, *MARKS, "relocated"]
     style, stage = styles[index % len(styles)], random_stage(rng, photos, SIZE, 0, rng.choice(["fixed", "moved"]))
     paster = Paster(rng, photos, stage)
-    (paster.mark if style in MARKS else paster.replace)(style)
+    if style == "relocated":
+        paster.move()
+    else:
+        (paster.mark if style in MARKS else paster.replace)(style)
     pair = staged_pair(rng, stage)
     pair.scene = style
     return pair
@@ -54,7 +57,7 @@ def main() -> None:
     suites = {
         "unchanged": (1000, partial(by_camera, photos, 0)),
         "changed": (300, partial(by_camera, photos, 4)),
-        "modified": (300, partial(by_modification, photos)),
+        "modified": (420, partial(by_modification, photos)),
         "warped": (200, lambda rng, _: warped_pair(rng, photos, SIZE)),
     }
     for seed, (name, (count, make)) in enumerate(suites.items()):

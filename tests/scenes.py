@@ -20,7 +20,7 @@ TINY_CYWS = {
     "encoder_widths": [8, 16, 24, 32],
     "encoder_depths": [1, 1, 1, 1],
     "attention_widths": [8, 8, 8],
-    "decoder_widths": [16, 16, 16, 16, 8],
+    "decoder_widths": [16, 16, 16, 16, 16],
     "working_size": 64,
 }
 

@@ -14,7 +14,7 @@ from .prediction import Prediction
 
 SIDES = ("before", "after")
 BOX_KEYS = ("xmin", "ymin", "xmax", "ymax")
-LOWEST_SCORE = 0.01
+LOWEST_SCORE = 0.1  # weaker candidates are many, and only the best of them matters, as `top_score`
 # The share of the common view that must be recognised before "unchanged" is promised, with a homography and without.
 MIN_RECOGNISED, MIN_RECOGNISED_UNALIGNED = 0.7, 0.5
 
@@ -47,7 +47,8 @@ def conclude(
 ) -> Result:
     """`ignored` is a mask on `before`."""
     matrix, min_size = prediction.matrix, float(prediction.min_size)
-    before, after = (prediction.candidates(side, min(threshold, LOWEST_SCORE)) for side in (0, 1))
+    lowest = min(threshold, LOWEST_SCORE, float(prediction.scores.max()))
+    before, after = (prediction.candidates(side, lowest) for side in (0, 1))
     kept, changes, top_score = [], [], 0.0
     for change in pairing(before, after, threshold, matrix is not None):
         if change.score < threshold and top_score:

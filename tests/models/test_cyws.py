@@ -91,7 +91,7 @@ def test_ablations_train_every_weight(pairs, settings):
 
 def test_overfits_sixteen_pairs(pairs, tmp_path):
     model = tiny_cyws()
-    settings = TrainingSettings(400, 1e-2, 1e-2, average_over_steps=5, save_every=1000)
+    settings = TrainingSettings(400, 6e-3, 6e-3, average_over_steps=5, save_every=1000)
     train(model, LabelledBatches(model.config, pairs, 8), tmp_path, settings)
     assert isinstance(AutoModel.from_pretrained(tmp_path), CywsModel)
     pipe = pipeline("change-correspondence", model=str(tmp_path))

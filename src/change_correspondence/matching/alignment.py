@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,6 +15,11 @@ from .fitting import MIN_INLIERS, Fit, fit_homography, is_plausible, overlaps
 SEARCH_SIDE = 380
 STILL_PIXELS = 0.6
 MIN_STILL_AGREEMENT = 0.5
+# With the scale that each works at. SIFT doubles an image before it starts, so it gets a smaller one.
+DETECTORS: tuple[tuple[Callable[[], cv2.Feature2D], float], ...] = (
+    (lambda: cv2.ORB.create(500, fastThreshold=10), 1),
+    (lambda: cv2.SIFT.create(500, contrastThreshold=0.02), 0.6),
+)
 # Takes two RGB photos, and gives the same `(n, 2)` points in each.
 Matcher = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
 
@@ -30,7 +36,7 @@ class View:
 
     def __init__(self, photo: np.ndarray) -> None:
         self.photo, source = photo, size_of(photo)
-        factor = min(1.5, SEARCH_SIDE / np.sqrt(source[0] * source[1]))
+        factor = min(1.25, SEARCH_SIDE / np.sqrt(source[0] * source[1]))
         self.size = max(32, round(source[0] * factor)), max(32, round(source[1] * factor))
         self.from_photo = resizing(source, self.size)
         self.grey = resize(cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY), self.size)
@@ -122,12 +128,12 @@ def matched_points(source: View, target: View, matcher: Matcher | None) -> Itera
         points, other_points = matcher(source.photo, target.photo)
         yield project_points(points, source.from_photo), project_points(other_points, target.from_photo)
         return
-    # SIFT doubles an image before it starts, so it gets a smaller one.
-    detectors = (cv2.ORB.create(500, fastThreshold=10), 1), (cv2.SIFT.create(500, contrastThreshold=0.02), 0.6)
-    for detector, scale in detectors:
-        (points, codes), (other_points, other_codes) = (view.keypoints(detector, scale) for view in (source, target))
+    for create, scale in DETECTORS:
+        with ThreadPoolExecutor(1) as pool:  # the detectors mostly use one core
+            other = pool.submit(target.keypoints, create(), scale)
+            (points, codes), (other_points, other_codes) = source.keypoints(create(), scale), other.result()
         if min(len(points), len(other_points)) >= MIN_INLIERS:
-            nearest = cv2.BFMatcher(detector.defaultNorm()).knnMatch(codes, other_codes, 2)
+            nearest = cv2.BFMatcher(create().defaultNorm()).knnMatch(codes, other_codes, 2)
             matches = [best for best, second in nearest if best.distance < 0.85 * second.distance]
             yield points[[match.queryIdx for match in matches]], other_points[[match.trainIdx for match in matches]]
 

@@ -83,7 +83,7 @@ def best_nearby(features: Tensor, flow: Tensor, reach: float = 8) -> Tensor:
         # The squared distance, expanded, rides along in the same matrix product.
         queries = torch.cat([descriptors, 2 * expected, -torch.ones_like(places)], -1)
         keys = torch.cat([other_view(descriptors), places, places.square()], -1)
-        best = torch.stack([(query @ key.T).argmax(-1) for query, key in zip(queries, keys, strict=True)])
+        best = torch.stack([(query @ key.T).max(-1).indices for query, key in zip(queries, keys, strict=True)])
     return to_map(take(other_view(tokens), best), features)
 
 

@@ -18,7 +18,6 @@ class ChangeCorrespondenceConfig(DetectorConfig):
     tells_kind: ClassVar[bool] = True
 
     threshold: float = 0.5
-    working_size: int = 288
     coarse_width: int = 96
     fine_width: int = 48
     frozen_stages: int = 6
