@@ -14,7 +14,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("run", help="the output folder of train_default.py")
     parser.add_argument("unchanged", help="the suite of that name from make_validation.py")
-    parser.add_argument("--rate", type=float, default=0.02, help="false changes an unchanged pair")
+    parser.add_argument("--rate", type=float, default=0.05, help="false changes an unchanged pair")
     parser.add_argument("--output", default=DEFAULT_CHECKPOINT)
     args = parser.parse_args()
 
