@@ -101,8 +101,8 @@ class ChangeCorrespondencePipeline(Pipeline):
         return dict(self.processor([pair] if is_pair(pair) else pair, **self._preprocess_params | options))
 
     def forward(self, model_inputs: dict[str, torch.Tensor], **unused: Any) -> Any:
-        # Only the pixels go to the device: not all devices take the float64 matrices.
-        return super().forward({name: model_inputs[name] for name in ("pixel_values", "pixel_mask")})
+        # Only what a model reads goes to the device: not all devices take the float64 matrices.
+        return super().forward({name: model_inputs[name] for name in ("pixel_values", "pixel_mask", "is_still")})
 
     def _forward(self, model_inputs: dict[str, torch.Tensor]) -> Any:  # type: ignore[override]
         return self.model(**model_inputs)

@@ -70,8 +70,8 @@ class ChangeCorrespondenceProcessor:
     ) -> BatchFeature:
         """Inputs for one pair or a list of them. All pairs of a list get the frame shape of the first.
 
-        The model reads `pixel_values` and `pixel_mask`. Post-processing also reads `homography` (before to after,
-        NaN if none fits), `frame_transforms` (each photo to the frame), `photo_sizes`, `is_blank` and `min_size`.
+        The model reads `pixel_values`, `pixel_mask` and `is_still`. Post-processing also reads `homography` (before
+        to after, NaN if none fits), `frame_transforms` (photo to frame), `photo_sizes`, `is_blank` and `min_size`.
         """
         if return_tensors != "pt":
             raise ValueError('return_tensors must be "pt"')
@@ -93,6 +93,9 @@ class ChangeCorrespondenceProcessor:
             "homography": homographies,
             "frame_transforms": [frame.transforms for frame in frames],
             "photo_sizes": sizes,
+            "is_still": [
+                np.allclose(matrix, resizing(*pair)) for matrix, pair in zip(homographies, sizes, strict=True)
+            ],
             "is_blank": blanks,
             "min_size": [float(min_size or 0)] * len(frames),
         }

@@ -12,7 +12,7 @@ import numpy as np
 from ..geometry import box_corners, coverage, frame_box, project_points, resize, resizing, size_of, warp
 from .fitting import MIN_INLIERS, Fit, fit_homography, is_plausible, overlaps
 
-SEARCH_SIDE = 380
+SEARCH_SIDES = (280, 380)
 STILL_PIXELS = 0.6
 MIN_STILL_AGREEMENT = 0.5
 # With the scale that each works at. SIFT doubles an image before it starts, so it gets a smaller one.
@@ -36,7 +36,8 @@ class View:
 
     def __init__(self, photo: np.ndarray) -> None:
         self.photo, source = photo, size_of(photo)
-        factor = min(1.25, SEARCH_SIDE / np.sqrt(source[0] * source[1]))
+        side = np.sqrt(source[0] * source[1])
+        factor = min(1.25, np.clip(side, *SEARCH_SIDES) / side)
         self.size = max(32, round(source[0] * factor)), max(32, round(source[1] * factor))
         self.from_photo = resizing(source, self.size)
         self.grey = resize(cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY), self.size)

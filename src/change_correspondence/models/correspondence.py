@@ -9,6 +9,8 @@ from torch.nn import functional as F
 from .correlation import global_correlation
 from .layers import cell_grid, other_view, take, to_map, to_tokens
 
+STILL_REACH = 2
+
 
 class Matches(NamedTuple):
     log_probability: Tensor  # (n, cells, cells) over the other view's cells
@@ -28,11 +30,14 @@ class CoAttention(nn.Module):
         self.log_sharpness = nn.Parameter(torch.zeros(1))
         self.log_locality = nn.Parameter(torch.zeros(1))
 
-    def forward(self, features: Tensor, valid: Tensor) -> Matches:
+    def forward(self, features: Tensor, valid: Tensor, is_still: Tensor | None = None) -> Matches:
+        """In the views marked `is_still` there is no parallax, so what matches only far away has moved."""
         descriptors = self.describe(features)
         similarity = global_correlation(descriptors, other_view(descriptors))
         grid = cell_grid(features)
         spread = 1 + (grid[:, None] - grid).square().sum(-1)
+        if is_still is not None:
+            similarity = similarity.masked_fill(is_still[:, None, None] & (spread > 1 + STILL_REACH**2), 0)
         seen = to_tokens(valid)
         logits = 16 * self.log_sharpness.exp() * similarity - 0.5 * self.log_locality.exp() * spread.log()
         log_probability = (logits + 20 * (seen.transpose(1, 2) - 1)).log_softmax(-1)

@@ -33,9 +33,11 @@ class CoarseComparison(nn.Module):
         self.overall = nn.Linear(width, width)
         self.merge = nn.Sequential(wide_block(width), wide_block(width), nn.BatchNorm2d(width))
 
-    def forward(self, stride_16: Tensor, stride_32: Tensor, valid: Tensor) -> tuple[Tensor, Matches]:
+    def forward(
+        self, stride_16: Tensor, stride_32: Tensor, valid: Tensor, is_still: Tensor | None
+    ) -> tuple[Tensor, Matches]:
         own = self.from_16(stride_16) + upsample(self.from_32(stride_32))
-        other, matches = other_view(own), self.attention(own, valid)
+        other, matches = other_view(own), self.attention(own, valid, is_still)
         x = self.mix(join(own, other, (own - other).abs(), (own - matches.attended).abs()))
         x = self.local((x + self.from_evidence(matches.evidence)).relu())
         pooled = F.avg_pool2d(x, 2)
@@ -100,19 +102,26 @@ class ChangeCorrespondenceModel(PreTrainedModel):
         return super().train(mode)
 
     def forward(
-        self, pixel_values: Tensor, pixel_mask: Tensor, labels: dict[str, Tensor] | None = None, **unused: Any
+        self,
+        pixel_values: Tensor,
+        pixel_mask: Tensor,
+        is_still: Tensor | None = None,
+        labels: dict[str, Tensor] | None = None,
+        **unused: Any,
     ) -> ChangeCorrespondenceOutput:
         """
         Args:
             pixel_values: `(batch, 2, 3, height, width)` normalised, aligned views. Both sides divide by 32.
             pixel_mask: `(batch, height, width)`, true where both views have pixels.
+            is_still: `(batch,)`, true where the camera is known not to have moved.
             labels: As `training.collator.collate` makes them.
             unused: The rest of the processor's output, which is for post-processing.
         """
         views = pixel_values.flatten(0, 1).to(self.dtype, memory_format=torch.channels_last)
         valid = F.avg_pool2d(pixel_mask[:, None].to(self.dtype), FINE_STRIDE).repeat_interleave(2, 0)
         stride_4, stride_8, stride_16, stride_32 = self.backbone(views)
-        coarse, matches = self.coarse(stride_16, stride_32, F.avg_pool2d(valid, 2))
+        is_still = None if is_still is None else is_still.repeat_interleave(2)
+        coarse, matches = self.coarse(stride_16, stride_32, F.avg_pool2d(valid, 2), is_still)
         fine = self.fine(stride_4, stride_8, coarse, matches.flow)
 
         heat, visibility = self.heat_head(fine).float(), self.visibility_head(coarse).float()
