@@ -18,7 +18,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", help="a folder with images/ and instances.json")
     parser.add_argument("output", help="where checkpoints go; a run found there is resumed")
-    parser.add_argument("--steps", type=int, default=10000)
+    parser.add_argument("--steps", type=int, default=9000)
     parser.add_argument("--batch-size", type=int, default=8, help="pairs a step in each process")
     parser.add_argument("--workers", type=int, default=0, help="synthesis processes beside each training process")
     args = parser.parse_args()

@@ -50,7 +50,7 @@ def test_stage_table_of_a_model_with_embeddings(command, labelled, tmp_path):
 
 
 def test_agrees_with_the_independent_scorer_and_keeps_its_quality(command, shared):
-    floors = {"fixed-camera": 0.75, "moved-camera": 0.7, "indoor": 0.4}
+    floors = {"fixed-camera": 0.83, "moved-camera": 0.85, "indoor": 0.72}
     suites = [shared / "real-pairs" / name for name in floors]
     scored = subprocess.run([sys.executable, shared / "tools/score.py", *suites], stdout=subprocess.PIPE, check=True)
     for suite, line in zip(suites, scored.stdout.splitlines(), strict=True):
