@@ -61,8 +61,9 @@ def conclude(
                 changes.append(report(change.score, change.kind if config.tells_kind else None, boxes))
 
     shared = (1, 1) if matrix is None else overlaps(matrix, prediction.photo_size(0), prediction.photo_size(1))
-    overlap = prediction.recognised() * shared
-    reason = obstacle(prediction, overlap, min_overlap, bool(changes))
+    recognised = prediction.recognised()
+    overlap = recognised * shared
+    reason = obstacle(prediction, recognised, overlap, min_overlap, bool(changes))
     result: Result = {
         "verdict": "not_comparable" if reason else "changed" if changes else "unchanged",
         "changes": [] if reason else changes,
@@ -98,7 +99,9 @@ def reported_boxes(result: Result) -> np.ndarray:
     return np.array([[[box[key] for key in BOX_KEYS] for box in pair] for pair in pairs], float).reshape(-1, 2, 4)
 
 
-def obstacle(prediction: Prediction, overlap: np.ndarray, min_overlap: float, has_changes: bool) -> str | None:
+def obstacle(
+    prediction: Prediction, recognised: np.ndarray, overlap: np.ndarray, min_overlap: float, has_changes: bool
+) -> str | None:
     """Why the photos cannot be compared, if they cannot."""
     is_aligned = prediction.matrix is not None
     can_vouch = is_aligned or prediction.visibility is not None
@@ -113,6 +116,6 @@ def obstacle(prediction: Prediction, overlap: np.ndarray, min_overlap: float, ha
         return None
     if not can_vouch:
         return "No change was found, but nothing shows that the photos are of one place: they could not be aligned."
-    if (share := prediction.recognised().max()) < (MIN_RECOGNISED if is_aligned else MIN_RECOGNISED_UNALIGNED):
+    if (share := recognised.max()) < (MIN_RECOGNISED if is_aligned else MIN_RECOGNISED_UNALIGNED):
         return f"Only {share:.0%} of the view was recognised in both photos; the rest is covered or different."
     return None

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from transformers import AutoConfig, BatchFeature
 
-from .framing import SIZE_DIVISOR, Frame, build_frame, model_inputs, usual_side, working_shape
+from .framing import SIZE_DIVISOR, Frame, Photos, build_frame, model_inputs, usual_side, working_shape
 from .geometry import local_scale, resize, resizing, size_of
 from .images import ImageInput, is_image, load_image
 from .matching.alignment import Alignment, Matcher, align, anchored
@@ -35,7 +35,7 @@ def is_pair(inputs: Any) -> bool:
     return isinstance(inputs, Mapping) or (isinstance(inputs, list | tuple) and any(map(is_image, inputs)))
 
 
-def load_pair(pair: Pair) -> tuple[np.ndarray, np.ndarray]:
+def load_pair(pair: Pair) -> Photos:
     if isinstance(pair, Mapping):
         if not {"before", "after"} <= pair.keys():
             raise ValueError(f'a pair needs the keys "before" and "after", but has {list(pair)}')
@@ -101,9 +101,7 @@ class ChangeCorrespondenceProcessor:
         }
         return BatchFeature(model_inputs(frames) | {name: torch.from_numpy(np.array(x)) for name, x in layout.items()})
 
-    def frame_size(
-        self, photos: tuple[np.ndarray, np.ndarray], aligned: Alignment, min_size: float | None
-    ) -> tuple[int, int]:
+    def frame_size(self, photos: Photos, aligned: Alignment, min_size: float | None) -> tuple[int, int]:
         anchor = size_of(photos[aligned.anchor])
         size = working_shape(anchor, usual_side(anchor, self.config.working_size))
         if min_size is None or self.config.framing != "aligned":
@@ -149,9 +147,7 @@ def predictions(outputs: ChangeCorrespondenceOutput, inputs: Mapping[str, torch.
     return [Prediction(**dict(zip(arrays, row, strict=True))) for row in zip(*arrays.values(), strict=True)]
 
 
-def choose_alignment(
-    photos: tuple[np.ndarray, np.ndarray], option: AlignmentOption, aligner: Matcher | None
-) -> Alignment:
+def choose_alignment(photos: Photos, option: AlignmentOption, aligner: Matcher | None) -> Alignment:
     sizes = size_of(photos[0]), size_of(photos[1])
     if isinstance(option, str):
         if option not in ("auto", "fixed"):

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ..correlation import global_correlation, local_correlation, warp_features
-from ..layers import cell_grid, join, to_map
+from ..layers import cell_grid, conv_norm, join, to_map
 from .configuration import SimSacConfig
 
 
@@ -24,8 +24,7 @@ class Decoder(nn.Module):
         super().__init__()
         self.blocks = nn.Sequential()
         for width, dilation in zip(widths, dilations or [1] * len(widths), strict=True):
-            convolution = nn.Conv2d(inputs, width, 3, padding=dilation, dilation=dilation, bias=False)
-            self.blocks.append(nn.Sequential(convolution, nn.BatchNorm2d(width), nn.ReLU(inplace=True)))
+            self.blocks.append(conv_norm(inputs, width, 3, dilation=dilation).append(nn.ReLU(inplace=True)))
             inputs = width
         self.output = nn.Conv2d(inputs, outputs, 3, padding=1)
 
