@@ -7,7 +7,8 @@ from transformers import AutoModel
 
 from change_correspondence import DEFAULT_CHECKPOINT, ChangeCorrespondencePipeline
 from change_correspondence.data.storage import read_pairs
-from change_correspondence.evaluation.calibration import calibrated_threshold
+from change_correspondence.evaluation.calibration import threshold_for_rate
+from change_correspondence.evaluation.ranking import judge_ranked
 
 
 def main() -> None:
@@ -19,7 +20,8 @@ def main() -> None:
     args = parser.parse_args()
 
     model = AutoModel.from_pretrained(args.run).half().float()
-    threshold = calibrated_threshold(ChangeCorrespondencePipeline(model), read_pairs(args.unchanged), args.rate)
+    judgements = judge_ranked(ChangeCorrespondencePipeline(model), read_pairs(args.unchanged))
+    threshold = threshold_for_rate(judgements, args.rate)
     model.config.threshold = threshold
     model.half().save_pretrained(args.output)
     model.config.dtype = torch.float32  # what loading computes in; few CPUs are fast in half precision

@@ -49,6 +49,7 @@ def main() -> None:
     paths = [root / "src/change_correspondence/examples" / name for name in ("before.jpg", "after.jpg")]
     for photo, path in zip((before, after), paths, strict=True):
         Image.fromarray(photo).save(path, quality=88)
+    Image.fromarray(data.rocket()).save(paths[0].with_name("unrelated.jpg"), quality=80)
     result = pipeline("change-correspondence")(paths)
     change_correspondence.draw(*paths, result).save(root / "docs/example.jpg", quality=88)
 

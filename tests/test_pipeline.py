@@ -107,10 +107,11 @@ def test_dataset_as_input(pipe):
     assert list(pipe(datasets.Dataset.from_dict(columns))) == pipe(PAIRS[:3])
 
 
-def test_generator_is_read_only_as_far_as_needed(pipe):
+@pytest.mark.parametrize(("batch_size", "read"), [(1, 1), (2, 4)])
+def test_generator_is_read_at_most_a_batch_ahead(pipe, batch_size, read):
     pairs = ({"before": before, "after": after} for before, after in PAIRS)
-    assert_one_change(next(pipe(pairs, batch_size=2)), "added")
-    assert len(list(pairs)) == len(PAIRS) - 2
+    assert_one_change(next(pipe(pairs, batch_size=batch_size)), "added")
+    assert len(list(pairs)) == len(PAIRS) - read
 
 
 def test_processor_and_model_without_the_pipeline(pipe, example):

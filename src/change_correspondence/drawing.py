@@ -8,11 +8,11 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from .geometry import resize, size_of
-from .images import ImageInput, load_image
+from .images import ImageInput, load_reduced
 from .postprocessing import SIDES, Result, reported_boxes
 
 COLORS = ("#ff3b30", "#00c853", "#2f8cff", "#ffd60a", "#ff4fd8", "#00e5ff", "#ff9500", "#b388ff", "#c6ff00", "#ffffff")
-MASK_COLOR = "#00ffd0"
+MASK_COLOR, BACKGROUND = "#00ffd0", "#1c1c1e"
 MIN_HEIGHT, MAX_HEIGHT, MAX_WIDTH = 360, 1080, 2400
 MOST_WORDED = 6  # words would hide a more crowded picture
 Font = ImageFont.FreeTypeFont | ImageFont.ImageFont
@@ -24,7 +24,7 @@ class Mark(NamedTuple):
     color: str
 
 
-def draw(before: ImageInput, after: ImageInput, result: Result) -> Image.Image:
+def draw(before: ImageInput, after: ImageInput, result: Result, max_height: int = MAX_HEIGHT) -> Image.Image:
     """Both photos side by side. Each change has one colour, and its number in `result["changes"]`, from 1.
 
     If the result has masks, they are tinted.
@@ -34,17 +34,24 @@ def draw(before: ImageInput, after: ImageInput, result: Result) -> Image.Image:
         f"{number} {change['kind']}" if change["kind"] and count <= MOST_WORDED else str(number)
         for number, change in enumerate(result["changes"], 1)
     ]
-    marks = list(map(Mark, reported_boxes(result), labels, cycle(COLORS)))
+    photos, boxes = shown_photos((before, after), result, 1.15 * max_height)
+    marks = list(map(Mark, boxes, labels, cycle(COLORS)))
     verdict = f"{count} change{'s' * (count > 1)}" if count else result["verdict"].replace("_", " ")
-    photos = [load_image(before), load_image(after)]
     if "masks" in result:
         photos = [tinted(photo, result["masks"][name]) for photo, name in zip(photos, SIDES, strict=True)]
-    return side_by_side(photos, marks, ("Before", f"After: {verdict}"))
+    return side_by_side(photos, marks, ("Before", f"After: {verdict}"), max_height)
+
+
+def shown_photos(images: Sequence[ImageInput], result: Result, side: float) -> tuple[list[np.ndarray], np.ndarray]:
+    """Both photos, with at least `side` squared of their pixels, and the result's boxes in those pixels."""
+    loaded = [load_reduced(image, side) for image in images]
+    scales = [np.divide(size_of(pixels), size) for pixels, size in loaded]
+    return [pixels for pixels, _ in loaded], reported_boxes(result) * np.tile(scales, 2)
 
 
 def tinted(photo: np.ndarray, mask: Image.Image) -> np.ndarray:
     picture = Image.fromarray(photo)
-    picture.paste(MASK_COLOR, mask=mask.point(lambda level: level // 2))
+    picture.paste(MASK_COLOR, mask=mask.resize(picture.size).point(lambda level: level // 2))
     return np.asarray(picture)
 
 
@@ -56,11 +63,19 @@ def side_by_side(
     font, margin = ImageFont.load_default(max(15, height // 28)), max(8, height // 50)
     header = 4 * margin
     panels = [draw_panel(photo, side, marks, height, font) for side, photo in enumerate(photos)]
-    picture = Image.new("RGB", (panels[0].width + panels[1].width + 3 * margin, header + height + margin), "#1c1c1e")
+    picture = Image.new("RGB", (panels[0].width + panels[1].width + 3 * margin, header + height + margin), BACKGROUND)
     for panel, left, title in zip(panels, (margin, panels[0].width + 2 * margin), titles, strict=True):
         picture.paste(panel, (left, header))
         ImageDraw.Draw(picture).text((left, header / 2), title, "white", font, anchor="lm")
     return picture
+
+
+def contact_sheet(pictures: Sequence[Image.Image], columns: int = 1) -> Image.Image:
+    width, height = np.max([picture.size for picture in pictures], 0).tolist()
+    sheet = Image.new("RGB", (width * columns, height * -(-len(pictures) // columns)), BACKGROUND)
+    for index, picture in enumerate(pictures):
+        sheet.paste(picture, (width * (index % columns), height * (index // columns)))
+    return sheet
 
 
 def draw_panel(photo: np.ndarray, side: int, marks: list[Mark], height: int, font: Font) -> Image.Image:

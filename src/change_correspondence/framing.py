@@ -11,7 +11,6 @@ from .geometry import Size, coverage, local_scale, resize, resizing, size_of, wa
 from .matching.alignment import Alignment
 from .models.configuration import DetectorConfig
 
-SIZE_DIVISOR = 32
 MIN_WORKING_SIZE = 192
 IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 NORMALISED_LEVELS = ((np.arange(256)[None, :, None] / 255 - IMAGENET_MEAN) / IMAGENET_STD).astype(np.float32)
@@ -29,44 +28,45 @@ def usual_side(size: Size, working_size: int) -> float:
     return min(working_size, max(MIN_WORKING_SIZE, np.sqrt(size[0] * size[1])))
 
 
-def working_shape(size: Size, side: float) -> Size:
-    """A frame of about `side` squared pixels, as near to the shape of `size` as the network allows."""
-    factor = side / np.sqrt(size[0] * size[1]) / SIZE_DIVISOR
-    width, height = (max(2, round(length * factor)) * SIZE_DIVISOR for length in size)
-    return width, height
-
-
-def build_frame(config: DetectorConfig, photos: Photos, alignment: Alignment, size: Size) -> Frame:
-    """`size` is that of an aligned frame; a network that does not align first takes only its own square."""
+def build_frame(
+    config: DetectorConfig, photos: Photos, alignment: Alignment, size: Size, placement: np.ndarray | None = None
+) -> Frame:
+    """`size` and `placement` are for an aligned frame; a network that does not align takes only its own square."""
     if config.framing == "cyws":
         return squashed_frame(photos, config.working_size)
     if config.framing == "stretched":
         return aligned_frame(photos, Alignment(None, 0), (config.working_size, config.working_size))
-    return aligned_frame(photos, alignment, size)
+    return aligned_frame(photos, alignment, size, placement)
 
 
-def aligned_frame(photos: Photos, alignment: Alignment, size: Size) -> Frame:
-    """Stretch the anchor over the frame and warp the other photo onto it; without a homography, stretch both.
+def aligned_frame(photos: Photos, alignment: Alignment, size: Size, placement: np.ndarray | None = None) -> Frame:
+    """Stretch the anchor over the frame, or map it by `placement`, and warp the other photo onto it.
 
-    What only one photo shows is blanked in both.
+    Without a homography, the other is stretched over the anchor. What only one photo shows is blanked in both.
     """
-    (matrix, anchor), other = alignment, 1 - alignment.anchor
-    transforms = np.stack([resizing(size_of(photo), size) for photo in photos])
-    views, mask = {anchor: resize(photos[anchor], size)}, np.ones(size[::-1], bool)
-    if matrix is None:
-        views[other] = resize(photos[other], size)
-    else:
-        transforms[other] = transforms[anchor] @ (matrix if anchor else np.linalg.inv(matrix))
-        source = size_of(photos[other])
-        factor = 1 / max(1, local_scale(np.linalg.inv(transforms[other]), np.divide(size, 2)))
-        shrunk = max(1, round(source[0] * factor)), max(1, round(source[1] * factor))
-        from_shrunk = transforms[other] @ resizing(shrunk, source)
-        views[other] = warp(resize(photos[other], shrunk), from_shrunk, size, cv2.BORDER_REPLICATE)
-        mask = coverage(source, transforms[other], size)
-    pixels = np.zeros((2, *mask.shape, 3), np.float32)
-    for side, view in views.items():
-        cv2.copyTo(cv2.LUT(view, NORMALISED_LEVELS), mask.view(np.uint8), pixels[side])
+    matrix, anchor = alignment
+    matrix = resizing(size_of(photos[0]), size_of(photos[1])) if matrix is None else matrix
+    placement = resizing(size_of(photos[anchor]), size) if placement is None else placement
+    transforms = np.stack([placement @ matrix, placement] if anchor else [placement, placement @ np.linalg.inv(matrix)])
+    views, mask = [], np.ones(size[::-1], bool)
+    for photo, transform in zip(photos, transforms, strict=True):
+        if np.allclose(transform, resizing(size_of(photo), size)):
+            views.append(resize(photo, size))
+        else:
+            views.append(smoothly_warped(photo, transform, size))
+            mask &= coverage(size_of(photo), transform, size)
+    pixels = np.empty((2, *mask.shape, 3), np.float32)
+    for view, normalised in zip(views, pixels, strict=True):
+        cv2.LUT(view, NORMALISED_LEVELS, normalised)
+        if not mask.all():
+            cv2.subtract(normalised, normalised, normalised, (~mask).view(np.uint8))
     return Frame(pixels, mask, transforms)
+
+
+def smoothly_warped(photo: np.ndarray, transform: np.ndarray, size: Size) -> np.ndarray:
+    source, factor = size_of(photo), 1 / max(1, local_scale(np.linalg.inv(transform), np.divide(size, 2)))
+    shrunk = max(1, round(source[0] * factor)), max(1, round(source[1] * factor))
+    return warp(resize(photo, shrunk), transform @ resizing(shrunk, source), size, cv2.BORDER_REPLICATE)
 
 
 def squashed_frame(photos: Photos, side: int) -> Frame:
@@ -79,7 +79,8 @@ def squashed_frame(photos: Photos, side: int) -> Frame:
 
 def model_inputs(frames: list[Frame]) -> dict[str, torch.Tensor]:
     """`pixel_values` and `pixel_mask` for frames of one size."""
+    pixels = frames[0].pixels[None] if len(frames) == 1 else np.stack([frame.pixels for frame in frames])
     return {
-        "pixel_values": torch.from_numpy(np.stack([frame.pixels for frame in frames])).permute(0, 1, 4, 2, 3),
+        "pixel_values": torch.from_numpy(pixels).permute(0, 1, 4, 2, 3),
         "pixel_mask": torch.from_numpy(np.stack([frame.mask for frame in frames])),
     }

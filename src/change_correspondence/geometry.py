@@ -8,10 +8,18 @@ import numpy as np
 from scipy import ndimage
 
 Size = tuple[int, int]
+SIZE_DIVISOR = 32  # of the frames that networks take
 
 
 def size_of(image: np.ndarray) -> Size:
     return image.shape[1], image.shape[0]
+
+
+def working_shape(size: Size, side: float) -> Size:
+    """A frame of about `side` squared pixels, as near to the shape of `size` as the network allows."""
+    factor = side / np.sqrt(size[0] * size[1]) / SIZE_DIVISOR
+    width, height = (max(2, round(length * factor)) * SIZE_DIVISOR for length in size)
+    return width, height
 
 
 def translation(x: float, y: float) -> np.ndarray:

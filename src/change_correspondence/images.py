@@ -4,13 +4,20 @@ import io
 import os
 
 import numpy as np
+import pillow_heif
 import torch
 from huggingface_hub import get_session
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
-ImageInput = str | os.PathLike | Image.Image | np.ndarray | torch.Tensor
+from .geometry import Size
+
+ImageInput = str | os.PathLike | bytes | Image.Image | np.ndarray | torch.Tensor
 MIN_SIDE = 16
+MAX_PIXELS = 120_000_000
+TOO_LARGE = f"photos of more than {MAX_PIXELS // 10**6} megapixels are not read; shrink or crop it"
 URL_TIMEOUT_SECONDS = 30
+
+pillow_heif.register_heif_opener(thumbnails=False)
 
 
 class ImageError(ValueError):
@@ -23,20 +30,27 @@ def is_image(value: object) -> bool:
 
 def load_image(image: ImageInput) -> np.ndarray:
     """A `(height, width, 3)` uint8 array, turned upright by its EXIF tag, with transparency on white."""
+    return load_reduced(image, None)[0]
+
+
+def load_reduced(image: ImageInput, side: float | None) -> tuple[np.ndarray, Size]:
+    """The pixels and their full size. A JPEG file is decoded smaller if `side` squared pixels are enough."""
     name = os.fspath(image) if isinstance(image, str | os.PathLike) else "image"
     try:
-        pixels = np.asarray(flatten(open_image(image)))
+        upright, (width, height) = open_image(image, side)
+        pixels = np.asarray(flatten(upright))
     except FileNotFoundError as error:
         raise ImageError(f"{name}: no such file") from error
     except UnidentifiedImageError as error:
         empty = os.path.isfile(name) and not os.path.getsize(name)
         raise ImageError(f"{name}: {'the file is empty' if empty else 'not an image in a known format'}") from error
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+    except Image.DecompressionBombError as error:
+        raise ImageError(f"{name}: {TOO_LARGE}") from error
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
         raise ImageError(f"{name}: {getattr(error, 'strerror', None) or error}") from error
-    height, width = pixels.shape[:2]
     if min(height, width) < MIN_SIDE:
         raise ImageError(f"{name}: {width}x{height} pixels is too small; each side needs at least {MIN_SIDE}")
-    return pixels
+    return pixels, (width, height)
 
 
 def load_mask(image: ImageInput) -> np.ndarray:
@@ -45,28 +59,49 @@ def load_mask(image: ImageInput) -> np.ndarray:
     return levels > levels.max() // 2
 
 
-def open_image(image: ImageInput) -> Image.Image:
+def open_image(image: ImageInput, side: float | None) -> tuple[Image.Image, Size]:
     if isinstance(image, torch.Tensor):
         image = (image.float() if image.is_floating_point() else image).numpy(force=True)
     if isinstance(image, np.ndarray):
-        return from_array(image)
+        image = from_array(image)
+        return image, image.size
     if isinstance(image, Image.Image):
-        return ImageOps.exif_transpose(image)
-    if not isinstance(image, str | os.PathLike):
+        check_pixel_count(image.width * image.height)
+        image = ImageOps.exif_transpose(image)
+        return image, image.size
+    if not isinstance(image, str | os.PathLike | bytes):
         raise TypeError(f"an image is a path, URL, PIL image, array or tensor, not {type(image).__name__}")
-    is_url = isinstance(image, str) and image.startswith(("http://", "https://"))
-    with Image.open(download(str(image)) if is_url else image) as opened:
-        return ImageOps.exif_transpose(opened)
+    if is_url(image):
+        image = download(str(image))
+    with Image.open(io.BytesIO(image) if isinstance(image, bytes) else image) as opened:
+        width, height = opened.size
+        check_pixel_count(width * height)
+        if side:
+            factor = min(1, side / (width * height) ** 0.5)
+            opened.draft(None, (max(MIN_SIDE, int(width * factor)), max(MIN_SIDE, int(height * factor))))
+        is_reduced = opened.size != (width, height)
+        is_turned = opened.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+        ImageOps.exif_transpose(opened, in_place=True)
+        return opened, opened.size if not is_reduced else (height, width) if is_turned else (width, height)
 
 
-def download(url: str) -> io.BytesIO:
+def is_url(image: object) -> bool:
+    return isinstance(image, str) and image.startswith(("http://", "https://"))
+
+
+def check_pixel_count(count: int) -> None:
+    if count > MAX_PIXELS:
+        raise ValueError(TOO_LARGE)
+
+
+def download(url: str) -> bytes:
     try:
         response = get_session().get(url, timeout=URL_TIMEOUT_SECONDS, follow_redirects=True)
     except Exception as error:  # the client's exception types change between huggingface_hub releases
         raise OSError(f"download failed: {error}") from error
     if not response.is_success:
         raise OSError(f"download failed with HTTP status {response.status_code}")
-    return io.BytesIO(response.content)
+    return response.content
 
 
 def from_array(array: np.ndarray) -> Image.Image:
@@ -74,6 +109,7 @@ def from_array(array: np.ndarray) -> Image.Image:
         array = array.transpose(1, 2, 0)
     if array.ndim not in (2, 3) or (array.ndim == 3 and array.shape[2] > 4) or not array.size:
         raise ValueError(f"an array of shape {array.shape} is not one grey, RGB or RGBA image")
+    check_pixel_count(array.shape[0] * array.shape[1])
     if array.dtype == np.uint16 and array.max() > 255:
         array = array >> 8
     elif array.dtype != np.uint8:

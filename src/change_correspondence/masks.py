@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from .geometry import box_mapping, clip_boxes, resizing, size_of, warp
+from .geometry import box_mapping, clip_boxes, resizing, size_of, translation, warp
 from .matching.pairing import Change
 from .prediction import Prediction
 
@@ -26,8 +26,8 @@ def change_mask(prediction: Prediction, changes: list[Change], side: int, tells_
             )
             if right > left and bottom > top:
                 to_frame = box_mapping(source.box, box) @ resizing(size_of(grid), size)
-                values = warp(grid, to_frame, size, cv2.BORDER_REPLICATE)[top:bottom, left:right]
                 window = canvas[top:bottom, left:right]
+                values = warp(grid, translation(-left, -top) @ to_frame, size_of(window), cv2.BORDER_REPLICATE)
                 np.maximum(window, values / max(values.max(), 1e-6), out=window)
     to_photo = np.linalg.inv(prediction.frame_transforms[side])
     levels = cv2.convertScaleAbs(canvas, alpha=255)

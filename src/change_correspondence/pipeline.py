@@ -1,23 +1,25 @@
 """The `change-correspondence` pipeline."""
 
 import os
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
-from itertools import islice
+from functools import lru_cache, partial
+from itertools import chain
 from typing import Any
 
 import torch
 from transformers import Pipeline
 
+from .batching import Prepared, by_shape, in_batches, overlapped
 from .images import is_image
+from .loading import RecentPhotos
 from .matching.learned import LearnedMatcher
 from .postprocessing import Result
-from .processing import ChangeCorrespondenceProcessor, Pair, is_pair
+from .processing import MODEL_INPUTS, ChangeCorrespondenceProcessor, Pair, is_pair
 
 PREPROCESS_OPTIONS = ("alignment", "aligner", "min_size")
 POSTPROCESS_OPTIONS = ("threshold", "min_overlap", "ignore", "pairing", "return_masks")
 Options = dict[str, Any]
+Attempt = Result | ValueError
 
 
 class ChangeCorrespondencePipeline(Pipeline):
@@ -47,7 +49,7 @@ class ChangeCorrespondencePipeline(Pipeline):
         Args:
             inputs: Pairs, each `(before, after)` or `{"before": ..., "after": ...}`. An image is a path, URL, PIL
                 image, array or tensor.
-            batch_size: How many pairs go through the model together.
+            batch_size: How many pairs go through the model together. Above 1, the next are read meanwhile.
             threshold: The lowest score to report. The checkpoint stores the default.
             min_size: The smallest change to report, in pixels of `before`. A small one raises the resolution.
             min_overlap: Photos are not comparable unless this share of one is recognised in the other.
@@ -57,33 +59,51 @@ class ChangeCorrespondencePipeline(Pipeline):
             aligner: The name or folder of a transformers keypoint-matching model, to align with.
             pairing: `PaperPairing(...)`, for the post-processing of the WACV 2025 paper.
         """
+        if is_pair(inputs) or is_image(inputs):
+            before, _, after = self._sanitize_parameters(**options)
+            self.chosen_batch_size(batch_size)
+            return raised(self.compare([self.preprocess(inputs, **before)], after)[0])  # type: ignore[arg-type]
+        results = map(raised, self.attempts(inputs, batch_size, **options))  # type: ignore[arg-type]
+        return list(results) if isinstance(inputs, list | tuple) else results
+
+    def chosen_batch_size(self, batch_size: int | None) -> int:
         batch_size = (self._batch_size or 1) if batch_size is None else batch_size
         if batch_size < 1:
             raise ValueError(f"batch_size must be at least 1, not {batch_size}")
-        before, _, after = self._sanitize_parameters(**options)
-        settings = batch_size, before, after
-        if is_pair(inputs) or is_image(inputs):
-            return next(self.stream([inputs], *settings))
-        results = self.stream(inputs, *settings)
-        return list(results) if isinstance(inputs, list | tuple) else results
+        return batch_size
 
     @property
     def threshold(self) -> float:
         """The one used when a call gives none."""
         return self._postprocess_params.get("threshold", self.model.config.threshold)
 
-    def stream(self, pairs: Iterable[Any], batch_size: int, before: Options, after: Options) -> Iterator[Result]:
+    def attempts(self, pairs: Iterable[Pair], batch_size: int | None = None, **options: Any) -> Iterator[Attempt]:
+        """As a call on many pairs, but a pair that cannot be compared gives its error, and the rest go on."""
+        before, _, after = self._sanitize_parameters(**options)
+        batch_size, before = self.chosen_batch_size(batch_size), before | {"load": RecentPhotos()}
+        batches = in_batches((self.try_preprocess(pair, before) for pair in pairs), batch_size)
+        # With one pair at a time, a live source gets each answer before it is asked for the next pair.
+        apply = overlapped if batch_size > 1 else map
+        return chain.from_iterable(apply(partial(self.compare, options=after), batches))
+
+    def try_preprocess(self, pair: Pair, options: Options) -> Prepared:
+        try:
+            return self.preprocess(pair, **options)
+        except ValueError as error:
+            return error
+
+    def compare(self, prepared: list[Prepared], options: Options) -> list[Attempt]:
         """Only frames of one shape share a forward pass, so batching never alters a result."""
-        remaining = iter(pairs)
-        while prepared := [self.preprocess(pair, **before) for pair in islice(remaining, batch_size)]:
-            by_shape = defaultdict(list)
-            results: dict[int, Result] = {}
-            for index, inputs in enumerate(prepared):
-                by_shape[inputs["pixel_values"].shape].append(index)
-            for indices in by_shape.values():
-                batch = {name: torch.cat([prepared[index][name] for index in indices]) for name in prepared[0]}
-                results.update(zip(indices, self.postprocess((self.forward(batch), batch), **after), strict=True))
-            yield from (results[index] for index in range(len(prepared)))
+        attempts: list[Any] = list(prepared)
+        for indices, batch in by_shape(prepared):
+            outputs = self.forward(batch)
+            for row, index in enumerate(indices):
+                own = [{name: x[row : row + 1] for name, x in tensors.items()} for tensors in (outputs, batch)]
+                try:
+                    (attempts[index],) = self.postprocess((own[0], own[1]), **options)
+                except ValueError as error:
+                    attempts[index] = error
+        return attempts
 
     def _sanitize_parameters(self, **options: Any) -> tuple[Options, Options, Options]:
         if unknown := options.keys() - {*PREPROCESS_OPTIONS, *POSTPROCESS_OPTIONS, "local_files_only"}:
@@ -102,7 +122,7 @@ class ChangeCorrespondencePipeline(Pipeline):
 
     def forward(self, model_inputs: dict[str, torch.Tensor], **unused: Any) -> Any:
         # Only what a model reads goes to the device: not all devices take the float64 matrices.
-        return super().forward({name: model_inputs[name] for name in ("pixel_values", "pixel_mask", "is_still")})
+        return super().forward({name: model_inputs[name] for name in {*MODEL_INPUTS, "is_repeat"} & {*model_inputs}})
 
     def _forward(self, model_inputs: dict[str, torch.Tensor]) -> Any:  # type: ignore[override]
         return self.model(**model_inputs)
@@ -118,3 +138,9 @@ class ChangeCorrespondencePipeline(Pipeline):
     def save_pretrained(self, save_directory: str | os.PathLike, **kwargs: Any) -> None:
         """Save the weights and config. The inherited method also copies source files, which then fail to load."""
         self.model.save_pretrained(save_directory, **kwargs)
+
+
+def raised(attempt: Attempt) -> Result:
+    if isinstance(attempt, ValueError):
+        raise attempt
+    return attempt

@@ -2,20 +2,29 @@
 
 import argparse
 import sys
+import traceback
 from collections.abc import Sequence
 
-from . import convert, detect, evaluate, importing
+from . import calibrate, convert, demo, detect, evaluate, export, importing, publish, synthesize, train
+from .options import EXIT_CODES
+
+INTERRUPTED = 130
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="change-correspondence", description="Find what changed between two photos.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for command in detect, evaluate, importing, convert:
+    for command in detect, demo, synthesize, importing, train, evaluate, calibrate, convert, export, publish:
         command.add_parser(commands)
     args = parser.parse_args(arguments)
     try:
-        args.run(args)
+        return args.run(args) or 0
+    except KeyboardInterrupt:
+        return INTERRUPTED
     except (OSError, ValueError) as error:
-        print(f"{parser.prog}: {' '.join(str(error).splitlines())}", file=sys.stderr)
-        return 2
-    return 0
+        # An error from a data worker comes wrapped in its traceback.
+        lines = str(error).strip().splitlines()
+        print(f"{parser.prog}: {lines[-1] if 'Original Traceback' in str(error) else ' '.join(lines)}", file=sys.stderr)
+    except Exception:  # Python's own code for a crash, 1, would mean "changed"
+        traceback.print_exc()
+    return EXIT_CODES["error"]

@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from .options import Commands, add_command, add_pipeline_options, load_pipeline, require_new
+from .options import DATA_HELP, Commands, add_command, add_pipeline_options, load_pipeline, require_new
 
 HEADLINES = {
     "pair_f1": "Pair F1",
@@ -26,7 +26,8 @@ MOST_SCENES_SHOWN = 20
 
 def add_parser(commands: Commands) -> None:
     parser = add_command(commands, "evaluate", "score a checkpoint on labelled pairs", run)
-    parser.add_argument("data", type=Path, metavar="DATA", help="a folder with metadata.jsonl")
+    parser.add_argument("data", metavar="DATA", help=DATA_HELP)
+    parser.add_argument("--split", help="if DATA has several")
     parser.add_argument("--output", type=Path, metavar="FOLDER", help="a new folder for JSON, a plot and worst errors")
     parser.add_argument("--json", action="store_true", help="print the figures as JSON, and nothing else")
     parser.add_argument("--min-iou", type=float, default=0.5, help="the overlap that makes a box right (0.5)")
@@ -40,11 +41,11 @@ def run(args: argparse.Namespace) -> None:
 
     from tqdm import tqdm
 
-    from change_correspondence.data.storage import read_pairs
+    from change_correspondence.data.sources import open_pairs
     from change_correspondence.evaluation.evaluation import Evaluation
     from change_correspondence.evaluation.judging import Judge
 
-    pairs, judge = read_pairs(args.data), Judge(args.min_iou, args.paper_conventions)
+    pairs, judge = open_pairs(args.data, args.split), Judge(args.min_iou, args.paper_conventions)
     evaluation = Evaluation(load_pipeline(args), judge)
     for pair in tqdm(pairs, unit="pair", disable=None, leave=False):
         evaluation.add(pair)

@@ -1,21 +1,26 @@
-"""`import`: a published benchmark to a folder of labelled pairs."""
+"""`import`: users' labels or a published benchmark to a folder of labelled pairs."""
 
 import argparse
+import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 from .options import Commands, add_command, require_new
 
-BENCHMARKS = (
+FORMATS = (
+    *("csv", "coco"),
     *("coco-inpainted", "virat-std", "kubric-change", "synthtext-change", "openimages-inpainted"),
     *("changesim", "vl-cmu-cd", "pcd", "a-b-label"),
 )
 
 
 def add_parser(commands: Commands) -> None:
-    parser = add_command(commands, "import", "turn a published benchmark into a folder of labelled pairs", run)
-    parser.add_argument("benchmark", choices=BENCHMARKS, metavar="BENCHMARK", help=", ".join(BENCHMARKS))
-    parser.add_argument("source", type=Path, metavar="SOURCE", help="the unpacked download")
+    parser = add_command(commands, "import", "turn your labels or a benchmark into a folder of labelled pairs", run)
+    parser.add_argument("format", choices=FORMATS, metavar="FORMAT", help=", ".join(FORMATS))
+    parser.add_argument("source", type=Path, metavar="SOURCE", help="the labels' file, or the unpacked download")
     parser.add_argument("output", type=Path, metavar="FOLDER", help="a new folder")
+    parser.add_argument("--before", type=Path, metavar="PATH", help="coco: the earlier photos by name, or one for all")
+    parser.add_argument("--empty-is-unchanged", action="store_true", help="csv, coco: a pair with no box is unchanged")
     splits = ("test", "small", "medium", "large", "train", "val")
     parser.add_argument("--split", choices=splits, default="test", help="default: test")
     parser.add_argument("--fold", type=int, choices=range(5), help="of pcd's cross-validation")
@@ -29,9 +34,38 @@ def run(args: argparse.Namespace) -> None:
 
     from tqdm import tqdm
 
-    from change_correspondence.data.benchmarks import Options, read_benchmark
-    from change_correspondence.data.storage import write_pairs
+    from change_correspondence.app.words import counted
+    from change_correspondence.data.storage import write_rows
 
-    pairs = read_benchmark(args.benchmark, args.source, Options(*(getattr(args, name) for name in Options._fields)))
-    count = write_pairs(tqdm(pairs, unit="pair", disable=None, leave=False), args.output)
-    print(f"Wrote {count} pair{'s' * (count > 1)} to {args.output}")
+    rows = own_rows(args) if args.format in ("csv", "coco") else benchmark_rows(args)
+    count = write_rows(tqdm(rows, unit="pair", disable=None, leave=False), args.output)
+    print(f"Wrote {counted(count, 'pair')} to {args.output}")
+
+
+def benchmark_rows(args: argparse.Namespace) -> Iterator[dict]:
+    from change_correspondence.data.benchmarks import Options, read_benchmark
+    from change_correspondence.data.rows import encode_pair
+
+    options = Options(*(getattr(args, name) for name in Options._fields))
+    return map(encode_pair, read_benchmark(args.format, args.source, options))
+
+
+def own_rows(args: argparse.Namespace) -> Iterator[dict]:
+    from change_correspondence.app.words import counted
+    from change_correspondence.data.storage import named_pair
+    from change_correspondence.data.user_labels import read_coco_labels, read_csv_labels
+
+    if args.format == "csv":
+        rows, unlabelled = read_csv_labels(args.source, args.empty_is_unchanged)
+    else:
+        rows, unlabelled = read_coco_labels(args.source, args.before, args.empty_is_unchanged)
+    if unlabelled:
+        names = ", ".join(unlabelled[:5]) + ", ..." * (len(unlabelled) > 5)
+        print(
+            f"Left out {counted(len(unlabelled), 'pair')} with no label ({names}). If nothing changed there, give the"
+            ' kind "unchanged", or pass --empty-is-unchanged.',
+            file=sys.stderr,
+        )
+    for index, row in enumerate(rows):
+        named_pair(row, str(args.source), index)  # the photos open, and the boxes lie inside them
+        yield row

@@ -1,43 +1,105 @@
 """What several commands share."""
 
 import argparse
-from collections.abc import Callable
+import math
+import os
+from collections.abc import Callable, Container
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from change_correspondence import ChangeCorrespondencePipeline
+    from change_correspondence.models.base import DetectorModel
 
+DATA_HELP = "labelled pairs: a folder with metadata.jsonl, Parquet files or a Hub dataset"
+PIPELINE_OPTIONS = ("threshold", "min_size", "min_overlap", "ignore", "alignment", "aligner")
+EXIT_CODES = {"error": 2, "changed": 1, "not_comparable": 3, "unchanged": 0}  # the first that applies
 Commands = argparse._SubParsersAction
 
 
-def add_command(commands: Commands, name: str, summary: str, run: Callable[..., None]) -> argparse.ArgumentParser:
+def add_command(commands: Commands, name: str, summary: str, run: Callable[..., int | None]) -> argparse.ArgumentParser:
     parser = commands.add_parser(name, help=summary, description=summary)
     parser.set_defaults(run=run)
     return parser
 
 
-def add_pipeline_options(parser: argparse.ArgumentParser) -> None:
+def add_model_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", help="a checkpoint to use in place of the bundled one")
-    parser.add_argument("--threshold", type=float, help="the lowest score to report, from 0 to 1")
-    parser.add_argument("--min-size", type=float, metavar="PIXELS", help="the smallest change to look for")
-    parser.add_argument("--alignment", choices=("auto", "fixed"), help="fixed: the camera has not moved")
-    parser.add_argument("--aligner", metavar="MODEL", help="a transformers keypoint-matching model to align with")
     parser.add_argument("--device", help="cpu, cuda, cuda:1, ...; by default a GPU if there is one")
+    parser.add_argument("--dtype", choices=("float32", "float16", "bfloat16"), help="what the network computes in")
 
 
-def load_pipeline(args: argparse.Namespace) -> "ChangeCorrespondencePipeline":
+def add_pipeline_options(parser: argparse.ArgumentParser) -> None:
+    add_model_options(parser)
+    add = parser.add_argument
+    add("--threshold", type=share, help="the lowest score to report, from 0 to 1")
+    add("--min-size", type=positive, metavar="PIXELS", help="the smallest change to look for")
+    add("--min-overlap", type=share, metavar="SHARE", help="how much of one photo the other must show")
+    add("--ignore", type=region, action="append", metavar="AREA", help="XMIN,YMIN,XMAX,YMAX, repeatable; or a mask")
+    add("--alignment", choices=("auto", "fixed"), help="fixed: the camera has not moved")
+    add("--aligner", metavar="MODEL", help="a transformers keypoint-matching model to align with")
+
+
+def region(text: str) -> str | list[float]:
+    if os.path.isfile(text):
+        return text
+    box = [float(value) for value in text.split(",")]
+    if len(box) != 4 or not (box[2] > box[0] and box[3] > box[1]):
+        raise argparse.ArgumentTypeError(f"{text} is neither a file nor a box XMIN,YMIN,XMAX,YMAX")
+    return box
+
+
+def share(text: str) -> float:
+    if not 0 <= float(text) <= 1:
+        raise argparse.ArgumentTypeError(f"must lie between 0 and 1, not {text}")
+    return float(text)
+
+
+def at_least(lowest: int) -> Callable[[str], int]:
+    def whole_number(text: str) -> int:
+        if int(text) < lowest:
+            raise argparse.ArgumentTypeError(f"must be at least {lowest}, not {text}")
+        return int(text)
+
+    return whole_number
+
+
+def positive(text: str) -> float:
+    if not 0 < float(text) < math.inf:
+        raise argparse.ArgumentTypeError(f"must be above 0, not {text}")
+    return float(text)
+
+
+def load_model(name: str | None, dtype: str | None = None) -> "DetectorModel":
     from transformers import AutoModel
     from transformers.utils import logging
 
-    from change_correspondence import DEFAULT_CHECKPOINT, ChangeCorrespondencePipeline
+    from change_correspondence import DEFAULT_CHECKPOINT
+    from change_correspondence.models.configuration import DetectorConfig
 
     logging.disable_progress_bar()
-    model = AutoModel.from_pretrained(args.model or DEFAULT_CHECKPOINT, trust_remote_code=False)
-    options = {name: getattr(args, name) for name in ("threshold", "min_size", "alignment", "aligner", "device")}
-    return ChangeCorrespondencePipeline(model, **options)
+    model = AutoModel.from_pretrained(name or DEFAULT_CHECKPOINT, trust_remote_code=False, dtype=dtype or "float32")
+    if not isinstance(model.config, DetectorConfig):
+        raise ValueError(f"{name} is a {model.config.model_type} model, not one of change-correspondence")
+    return model
+
+
+def load_pipeline(args: argparse.Namespace) -> "ChangeCorrespondencePipeline":
+    from change_correspondence import ChangeCorrespondencePipeline
+
+    options = {name: getattr(args, name, None) for name in PIPELINE_OPTIONS}
+    if masks := [region for region in options["ignore"] or () if isinstance(region, str)]:
+        if len(args.ignore) > 1:
+            raise ValueError("--ignore takes boxes or one mask, not both")
+        options["ignore"] = masks[0]
+    return ChangeCorrespondencePipeline(load_model(args.model, args.dtype), device=args.device, **options)
 
 
 def require_new(folder: Path) -> None:
     if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
         raise FileExistsError(f"{folder} already exists; choose a new output folder")
+
+
+def exit_code(verdicts: Container[str], by_verdict: bool) -> int:
+    worst = next((verdict for verdict in EXIT_CODES if verdict in verdicts), "unchanged")
+    return EXIT_CODES[worst] if by_verdict or worst == "error" else 0

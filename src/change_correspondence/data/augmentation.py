@@ -37,13 +37,18 @@ def random_views(rng: Generator, pair: LabelledPair) -> LabelledPair:
 
 
 def apply_views(pair: LabelledPair, parameters: Sequence[ViewParameters]) -> LabelledPair:
-    """A label becomes the part of its object that both new views show."""
     matrices = [affine_matrix(view["aff"]) for view in parameters]
+    pair = warped_views(pair, matrices, [size_of(pair.before), size_of(pair.after)])
+    pair.before, pair.after = jitter(pair.before, parameters[0]["jit"]), jitter(pair.after, parameters[1]["jit"])
+    return pair
+
+
+def warped_views(pair: LabelledPair, matrices: Sequence[np.ndarray], sizes: Sequence[Size]) -> LabelledPair:
+    """A label becomes the part of its object that both new views show."""
     before, after = (
-        jitter(warp(photo, matrix, size_of(photo), cv2.BORDER_REPLICATE), view["jit"])
-        for photo, matrix, view in zip((pair.before, pair.after), matrices, parameters, strict=True)
+        warp(photo, matrix, size, cv2.BORDER_REPLICATE)
+        for photo, matrix, size in zip((pair.before, pair.after), matrices, sizes, strict=True)
     )
-    sizes = size_of(before), size_of(after)
     homography = None if pair.homography is None else matrices[1] @ pair.homography @ np.linalg.inv(matrices[0])
     changes = []
     for change in pair.changes:

@@ -1,92 +1,145 @@
-"""Source photos with COCO-format object masks."""
+"""Source photos to synthesise pairs from, with or without object masks."""
 
 import json
-import warnings
 import zlib
 from collections import Counter, defaultdict
+from collections.abc import Callable
+from copy import copy
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import NamedTuple, Self
 
 import cv2
 import numpy as np
-from pycocotools import mask as coco_mask
 
+from ..files import read_text
 from ..geometry import mask_box, resize, size_of
-from ..images import load_image
+from ..images import load_reduced
+from .annotations import Annotation, from_mask_file, is_pasteable, object_mask, patches
+from .listing import list_photos
+from .rows import naming
+from .synthesis.inpainting import classical_fill
 
-Annotation = dict[str, Any]
 VALIDATION_ONE_IN = 14
 LONGEST_PHOTO_SIDE, LONGEST_CUTOUT_SIDE = 640, 224
+CUTOUT_TRIES = 200
 
 
 class Photo(NamedTuple):
+    """It has `annotations`, or `mask_files`, or neither."""
+
     path: Path
-    objects: list[Annotation]
+    name: str
+    annotations: list[Annotation] | None = None
+    mask_files: tuple[Path, ...] | None = None
+    license: str = ""
+
+    @property
+    def objects(self) -> list[Annotation]:
+        return found_objects(self.path, self.name, self.mask_files) if self.annotations is None else self.annotations
 
 
 class PhotoCollection:
-    """A folder with `images/` and `instances.json`. A photo's name decides its split, and its objects go with it."""
+    """Any folder of photos. Masks are COCO's `instances.json` beside `images/`, or Open Images' files in `masks/`.
 
-    def __init__(self, folder: str | Path, split: Literal["train", "validation"] = "train") -> None:
+    A photo's name decides whether its `split` is "train" or "validation", and its objects go with it; "all" is both.
+    `inpaint` takes a generator, a photo and a 0 or 255 mask, and gives the photo without what is masked.
+    """
+
+    def __init__(
+        self, folder: str | Path, split: str = "train", inpaint: Callable[..., np.ndarray] = classical_fill
+    ) -> None:
         folder = Path(folder)
-        coco = json.loads((folder / "instances.json").read_bytes())
-        annotations = defaultdict(list)
-        for annotation in coco["annotations"]:
-            if not annotation.get("iscrowd"):
-                annotations[annotation["image_id"]].append(annotation)
-
-        self.photos: list[Photo] = []
-        self.objects: list[tuple[Photo, Annotation]] = []
-        for image in coco["images"]:
-            if (zlib.crc32(image["file_name"].encode()) % VALIDATION_ONE_IN == 0) == (split == "validation"):
-                size = image["width"], image["height"]
-                objects = [annotation | {"image_size": size} for annotation in annotations[image["id"]]]
-                photo = Photo(folder / "images" / image["file_name"], objects)
-                self.photos.append(photo)
-                self.objects += [(photo, annotation) for annotation in objects if is_pasteable(annotation)]
-        if len(self.photos) < 2 or not self.objects:
-            raise ValueError(f"{folder}: the {split} split needs at least two photos and one well-masked object")
-
+        found = coco_photos(folder) if (folder / "instances.json").is_file() else loose_photos(folder)
+        self.photos = [photo for photo in found if split in ("all", split_of(photo.name))]
+        if not self.photos:
+            raise ValueError(f"{folder} has no photos" + (f" in the {split} split" if found else ""))
+        self.has_masks = self.photos[0].annotations is not None or self.photos[0].mask_files is not None
+        self.inpaint = inpaint
+        self.used: list[Photo] | None = None
+        self.objects = [(photo, x) for photo in self.photos for x in photo.annotations or () if is_pasteable(x)]
         # Common categories stay the most common, without crowding out the rest.
         counts = Counter(annotation["category_id"] for _, annotation in self.objects)
         weights = np.array([counts[annotation["category_id"]] ** -0.15 for _, annotation in self.objects])
         self.cumulative_weights = np.cumsum(weights / weights.sum())
 
+    def recording(self) -> Self:
+        """A copy that lists in `used` each photo that it hands out."""
+        recorder = copy(self)
+        recorder.used = []
+        return recorder
+
+    def note(self, photo: Photo) -> Photo:
+        if self.used is not None:
+            self.used.append(photo)
+        return photo
+
     def random_photo(self, rng: np.random.Generator) -> Photo:
-        return self.photos[rng.integers(len(self.photos))]
+        return self.note(self.photos[rng.integers(len(self.photos))])
 
     def random_cutout(self, rng: np.random.Generator) -> np.ndarray:
         """An object as an RGBA image."""
-        photo, annotation = self.objects[np.searchsorted(self.cumulative_weights[:-1], rng.random())]
-        return cut_out(photo.path, json.dumps(annotation))
+        if self.objects:
+            photo, annotation = self.objects[np.searchsorted(self.cumulative_weights[:-1], rng.random())]
+        else:
+            photo, annotation = self.random_object(rng, is_pasteable)
+        return cut_out(self.note(photo).path, json.dumps(annotation))
+
+    def random_object(self, rng: np.random.Generator, suits: Callable[[Annotation], bool]) -> tuple[Photo, Annotation]:
+        for _ in range(CUTOUT_TRIES):
+            photo = self.photos[rng.integers(len(self.photos))]
+            if suitable := list(filter(suits, photo.objects)):
+                return photo, suitable[rng.integers(len(suitable))]
+        raise ValueError(f"{CUTOUT_TRIES} photos in a row had no object of a size to use")
 
 
-def is_pasteable(annotation: Annotation) -> bool:
-    """Large and solid enough to read as an object, and not a surface that runs out of the frame."""
-    x, y, width, height = annotation["bbox"]
-    frame_width, frame_height = annotation["image_size"]
-    cut_sides = (x < 2) + (y < 2) + (x + width > frame_width - 2) + (y + height > frame_height - 2)
-    return annotation["area"] > max(350, 0.28 * width * height) and min(width, height) >= 12 and cut_sides < 2
+def split_of(name: str) -> str:
+    return "train" if zlib.crc32(name.encode(errors="replace")) % VALIDATION_ONE_IN else "validation"
 
 
-@lru_cache(maxsize=2048)
+def coco_photos(folder: Path) -> list[Photo]:
+    with naming(str(folder / "instances.json")):
+        coco, annotations = json.loads(read_text(folder / "instances.json")), defaultdict(list)
+        for annotation in coco["annotations"]:
+            if annotation.get("segmentation") and not annotation.get("iscrowd"):
+                annotations[annotation["image_id"]].append(annotation)
+        terms = {entry["id"]: f"{entry['name']} {entry.get('url', '')}".strip() for entry in coco.get("licenses", [])}
+        return [
+            Photo(
+                folder / "images" / image["file_name"],
+                image["file_name"],
+                [x | {"image_size": (image["width"], image["height"])} for x in annotations[image["id"]]],
+                license=terms.get(image.get("license"), ""),
+            )
+            for image in coco["images"]
+        ]
+
+
+def loose_photos(folder: Path) -> list[Photo]:
+    """Open Images names a mask `<photo>_<class>_<box>.png`."""
+    names = {path: path.relative_to(folder).as_posix() for path in list_photos(folder)}
+    masks = defaultdict(list)
+    for path in (path for path, name in names.items() if name.startswith("masks/")):
+        masks[path.stem.split("_")[0]].append(path)
+    if not masks:
+        return [Photo(path, name) for path, name in names.items()]
+    photos = [Photo(path, name, None, tuple(masks[path.stem])) for path, name in names.items() if path.stem in masks]
+    if not (photos := [photo for photo in photos if not photo.name.startswith("masks/")]):
+        raise ValueError(f"{folder / 'masks'}: no mask is named <photo>_<class>_<box>.png after one of the photos")
+    return photos
+
+
+@lru_cache(maxsize=512)
+def found_objects(path: Path, name: str, mask_files: tuple[Path, ...] | None) -> list[Annotation]:
+    if mask_files is None:
+        return patches(np.random.default_rng(zlib.crc32(name.encode(errors="replace"))), read_photo(path))
+    return [from_mask_file(file, size_of(read_photo(path))) for file in mask_files]
+
+
+@lru_cache(maxsize=512)
 def read_photo(path: Path) -> np.ndarray:
     """The cached pixels: copy them before drawing."""
-    return shrink(load_image(path), LONGEST_PHOTO_SIDE)
-
-
-def object_mask(annotation: Annotation, size: tuple[int, int]) -> np.ndarray:
-    """The object's 0 or 255 mask on its photo, resized to `size`."""
-    width, height = annotation["image_size"]
-    shape = annotation["segmentation"]
-    if isinstance(shape, list):
-        shape = coco_mask.merge(coco_mask.frPyObjects(shape, height, width))
-    elif isinstance(shape["counts"], list):
-        shape = coco_mask.frPyObjects(shape, height, width)
-    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # pycocotools under NumPy 2
-        mask = cv2.transpose(coco_mask.decode(shape).T)
-    return cv2.resize(mask, size, interpolation=cv2.INTER_NEAREST_EXACT) * 255
+    return shrink(load_reduced(path, LONGEST_PHOTO_SIDE)[0], LONGEST_PHOTO_SIDE)
 
 
 @lru_cache(maxsize=8192)

@@ -1,8 +1,11 @@
-"""The one form that labelled pairs take in memory. `storage` reads and writes it."""
+"""The one form that labelled pairs take in memory. `rows` reads and writes it."""
 
 from dataclasses import dataclass, field
 
+import cv2
 import numpy as np
+
+from ..geometry import bounds
 
 KINDS = ("added", "removed", "replaced", None)
 
@@ -20,6 +23,16 @@ class LabelledChange:
     box_after: np.ndarray | None
     outline: np.ndarray | None = None
 
+    @classmethod
+    def around(cls, kind: str, points: np.ndarray) -> "LabelledChange":
+        """A change that covers the same `(n, 2)` points in both photos."""
+        outline = cv2.convexHull(points.astype(np.float32)).reshape(-1, 2).astype(float)
+        return cls(kind, bounds(outline), bounds(outline), outline)
+
+    def shows_object(self, side: int) -> bool | None:
+        """Whether that photo has the object rather than its empty place."""
+        return None if self.kind is None else self.kind != ("added", "removed")[side]
+
     @property
     def boxes(self) -> tuple[np.ndarray | None, np.ndarray | None]:
         return self.box_before, self.box_after
@@ -35,6 +48,7 @@ class LabelledPair:
         object_masks: For each photo, the pixels of the objects that it has and the other lacks.
         masks: For each photo, every changed pixel: its own objects, and the places of the other's. None if unknown.
         ignore: For each photo, `(n, 4)` boxes in which a wrong answer is not counted.
+        source: The photo that a synthetic pair was made from.
     """
 
     before: np.ndarray
@@ -47,6 +61,7 @@ class LabelledPair:
     ignore: tuple[np.ndarray, np.ndarray] = field(default_factory=lambda: (np.zeros((0, 4)), np.zeros((0, 4))))
     id: str = ""
     scene: str = ""
+    source: str = ""
 
     @property
     def boxes(self) -> np.ndarray:

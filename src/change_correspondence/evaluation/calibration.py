@@ -1,17 +1,35 @@
-"""Chooses a threshold from pairs in which nothing changed."""
+"""Chooses a threshold: for a false-alarm rate on unchanged pairs, or for the best F1 on labelled ones."""
 
 import math
 from collections.abc import Sequence
 
-from ..data.schema import LabelledPair
-from ..pipeline import ChangeCorrespondencePipeline
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+from scipy.special import gammaincinv
 
-LOWEST_THRESHOLD = 0.05
+from .judging import Judgement
+from .ranking import THRESHOLDS, false_changes, figures_at
+
+CONFIDENCE = 0.95
+F1_SMOOTHING = 6  # hundredths
 
 
-def calibrated_threshold(pipe: ChangeCorrespondencePipeline, unchanged: Sequence[LabelledPair], rate: float) -> float:
+def threshold_for_rate(unchanged: Sequence[Judgement], rate: float) -> float:
     """The lowest threshold, in hundredths, that gives at most `rate` false changes a pair."""
-    results = pipe(((pair.before, pair.after) for pair in unchanged), threshold=LOWEST_THRESHOLD)
-    scores = sorted((change["score"] for result in results for change in result["changes"]), reverse=True)
-    allowed = math.floor(rate * len(unchanged))
-    return (math.floor(scores[allowed] * 100) + 1) / 100 if allowed < len(scores) else LOWEST_THRESHOLD
+    return float(next((x for x in THRESHOLDS if false_changes(unchanged, x) <= rate * len(unchanged) + 1e-9), 1))
+
+
+def rate_upper_bound(false_count: int, pairs: int) -> float:
+    """The highest Poisson rate that could well have given so few."""
+    return float(gammaincinv(false_count + 1, CONFIDENCE) / pairs)
+
+
+def pairs_needed(rate: float) -> int:
+    """With fewer, even no false change at all would not show that the rate is met."""
+    return math.ceil(rate_upper_bound(0, 1) / rate)
+
+
+def threshold_for_f1(judgements: Sequence[Judgement]) -> float:
+    """The middle of the best stretch, as the single best point of a few pairs is mostly luck."""
+    curve = gaussian_filter1d([figures_at(judgements, x)["pair_f1"] for x in THRESHOLDS], F1_SMOOTHING, mode="constant")
+    return float(np.median(THRESHOLDS[curve >= curve.max() - 0.005]).round(2))

@@ -6,7 +6,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 from PIL import Image, ImageDraw
 
-from ..drawing import MIN_HEIGHT, Mark, side_by_side
+from ..drawing import MIN_HEIGHT, Mark, contact_sheet, side_by_side
 from ..postprocessing import reported_boxes
 from .evaluation import Evaluation, Failure
 from .judging import IGNORED, WRONG
@@ -43,11 +43,7 @@ def draw_failures(failures: list[Failure]) -> Image.Image:
         sheet = Image.new("RGB", (320, 60), "white")
         ImageDraw.Draw(sheet).text((20, 20), "No errors", "black", font_size=18)
         return sheet
-    sheet, top = Image.new("RGB", (max(row.width for row in rows), sum(row.height for row in rows))), 0
-    for row in rows:
-        sheet.paste(row, (0, top))
-        top += row.height
-    return sheet
+    return contact_sheet(rows)
 
 
 def draw_failure(failure: Failure) -> Image.Image:

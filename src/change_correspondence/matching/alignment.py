@@ -15,13 +15,19 @@ from .fitting import MIN_INLIERS, Fit, fit_homography, is_plausible, overlaps
 SEARCH_SIDES = (280, 380)
 STILL_PIXELS = 0.6
 MIN_STILL_AGREEMENT = 0.5
-# With the scale that each works at. SIFT doubles an image before it starts, so it gets a smaller one.
-DETECTORS: tuple[tuple[Callable[[], cv2.Feature2D], float], ...] = (
-    (lambda: cv2.ORB.create(500, fastThreshold=10), 1),
-    (lambda: cv2.SIFT.create(500, contrastThreshold=0.02), 0.6),
-)
 # Takes two RGB photos, and gives the same `(n, 2)` points in each.
 Matcher = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
+
+
+class Detector(NamedTuple):
+    create: Callable[[], cv2.Feature2D]
+    scale: float
+
+
+DETECTORS = (
+    Detector(lambda: cv2.ORB.create(500, fastThreshold=10), 1),
+    Detector(lambda: cv2.SIFT.create(500, contrastThreshold=0.02), 0.6),  # it doubles an image before it starts
+)
 
 
 class Alignment(NamedTuple):
@@ -41,6 +47,7 @@ class View:
         self.size = max(32, round(source[0] * factor)), max(32, round(source[1] * factor))
         self.from_photo = resizing(source, self.size)
         self.grey = resize(cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY), self.size)
+        self.found: dict[Detector, tuple[np.ndarray, np.ndarray]] = {}
 
     @cached_property
     def detail(self) -> np.ndarray:
@@ -58,15 +65,21 @@ class View:
     def equalised(self) -> np.ndarray:
         return cv2.createCLAHE(2, (4, 4)).apply(self.grey)
 
-    def keypoints(self, detector: cv2.Feature2D, scale: float) -> tuple[np.ndarray, np.ndarray]:
-        size = round(self.size[0] * scale), round(self.size[1] * scale)
-        found, descriptors = detector.detectAndCompute(resize(self.equalised, size), None)
-        return (np.reshape([keypoint.pt for keypoint in found], (-1, 2)) + 0.5) * self.size / size, descriptors
+    def keypoints(self, detector: Detector) -> tuple[np.ndarray, np.ndarray]:
+        if detector not in self.found:
+            size = round(self.size[0] * detector.scale), round(self.size[1] * detector.scale)
+            found, descriptors = detector.create().detectAndCompute(resize(self.equalised, size), None)
+            points = np.reshape([keypoint.pt for keypoint in found], (-1, 2))
+            self.found[detector] = (points + 0.5) * self.size / size, descriptors
+        return self.found[detector]
 
 
 def align(before: np.ndarray, after: np.ndarray, matcher: Matcher | None = None) -> Alignment:
     """Swapping the photos gives the inverse matrix and the other anchor. A `matcher` replaces our own keypoints."""
-    views = [View(before), View(after)]
+    return align_views((View(before), View(after)), matcher)
+
+
+def align_views(views: tuple[View, View], matcher: Matcher | None) -> Alignment:
     # Robust fitting is not symmetric, so the pixels choose the order, not the caller.
     first = int(zlib.crc32(views[0].grey.data) > zlib.crc32(views[1].grey.data))
     source, target = views[first], views[1 - first]
@@ -74,7 +87,7 @@ def align(before: np.ndarray, after: np.ndarray, matcher: Matcher | None = None)
     if matrix is None:
         return Alignment(None, first)
     matrix = np.linalg.inv(target.from_photo) @ matrix @ source.from_photo
-    return anchored(np.linalg.inv(matrix) if first else matrix, before, after, first)
+    return anchored(np.linalg.inv(matrix) if first else matrix, views[0].photo, views[1].photo, first)
 
 
 def anchored(matrix: np.ndarray, before: np.ndarray, after: np.ndarray, preferred: int = 0) -> Alignment:
@@ -129,12 +142,12 @@ def matched_points(source: View, target: View, matcher: Matcher | None) -> Itera
         points, other_points = matcher(source.photo, target.photo)
         yield project_points(points, source.from_photo), project_points(other_points, target.from_photo)
         return
-    for create, scale in DETECTORS:
+    for detector in DETECTORS:
         with ThreadPoolExecutor(1) as pool:  # the detectors mostly use one core
-            other = pool.submit(target.keypoints, create(), scale)
-            (points, codes), (other_points, other_codes) = source.keypoints(create(), scale), other.result()
+            other = pool.submit(target.keypoints, detector)
+            (points, codes), (other_points, other_codes) = source.keypoints(detector), other.result()
         if min(len(points), len(other_points)) >= MIN_INLIERS:
-            nearest = cv2.BFMatcher(create().defaultNorm()).knnMatch(codes, other_codes, 2)
+            nearest = cv2.BFMatcher(detector.create().defaultNorm()).knnMatch(codes, other_codes, 2)
             matches = [best for best, second in nearest if best.distance < 0.85 * second.distance]
             yield points[[match.queryIdx for match in matches]], other_points[[match.trainIdx for match in matches]]
 

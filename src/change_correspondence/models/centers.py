@@ -36,11 +36,20 @@ def iou_and_giou(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
     return common / union, common / union - (hull - union) / hull
 
 
-def center_losses(heat: Tensor, boxes: Tensor, true_boxes: Tensor, stride: int) -> tuple[Tensor, Tensor]:
+def cells_inside(like: Tensor, boxes: Tensor, stride: int) -> Tensor:
+    """`(n, m, cells)`, true for the cells of a feature map that each of `(n, m, 4)` pixel boxes touches."""
+    centers, reach = cell_grid(like), boxes[:, :, None] / stride
+    return ((centers > reach[..., :2] - 0.5) & (centers < reach[..., 2:] + 0.5)).all(-1) & has_area(reach)
+
+
+def center_losses(
+    heat: Tensor, boxes: Tensor, true_boxes: Tensor, ignored: Tensor, stride: int
+) -> tuple[Tensor, Tensor]:
     """The focal loss of `(n, 1, rows, columns)` logits and the GIoU loss of `(n, cells, 4)` boxes, per object.
 
     `true_boxes` is `(n, m, 4)`, padded with boxes of no area. The heatmap's target is a Gaussian, lowered where
     the predicted box is poor, so that a score says how likely the box is to be right, whatever its size.
+    The background inside the `ignored` boxes teaches nothing.
     """
     sides = (true_boxes[..., 2:] - true_boxes[..., :2]) / stride
     centers = true_boxes[..., :2] / stride + sides / 2
@@ -58,7 +67,7 @@ def center_losses(heat: Tensor, boxes: Tensor, true_boxes: Tensor, stride: int) 
     logits, target = heat.flatten(1), closeness * (iou.detach() / GOOD_IOU).clamp(0.3, 1)
     focal = F.binary_cross_entropy_with_logits(logits, target, reduction="none") * (logits.sigmoid() - target).square()
     # A large object covers many cells and would otherwise drown the small ones.
-    weight = torch.where(closeness > 0.02, (6 / mass).sqrt().clamp(max=1), 1)
+    weight = torch.where(closeness > 0.02, (6 / mass).sqrt().clamp(max=1), ~cells_inside(heat, ignored, stride).any(1))
     return (focal * weight).sum() / objects, box_loss
 
 

@@ -1,4 +1,4 @@
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 from transformers import PreTrainedConfig
 
@@ -6,6 +6,7 @@ from transformers import PreTrainedConfig
 Framing = Literal["aligned", "stretched", "cyws"]
 # Beside boxes, a network learns from the objects that only one view has, or from all changed pixels, or neither.
 DenseLabels = Literal["objects", "changes", None]
+REMOTE_CODE_FIELDS = ("auto_map", "custom_pipelines")
 
 
 class DetectorConfig(PreTrainedConfig):
@@ -27,3 +28,11 @@ class DetectorConfig(PreTrainedConfig):
     working_size: int = 256
     smallest_change: int = 8
     candidates: int = 100
+
+    def to_dict(self) -> dict[str, Any]:
+        """Without what `publish` adds, which points to a file that a saved folder lacks."""
+        return {name: value for name, value in super().to_dict().items() if name not in REMOTE_CODE_FIELDS}
+
+    @classmethod
+    def register_for_auto_class(cls, auto_class: str = "AutoConfig") -> None:
+        """Nothing, as in `DetectorModel`."""

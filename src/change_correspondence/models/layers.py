@@ -33,6 +33,11 @@ def take(tokens: Tensor, indices: Tensor) -> Tensor:
     return tokens.gather(1, indices[..., None].expand(-1, -1, tokens.shape[-1]))
 
 
+def pick(maps: Tensor, rows: Tensor) -> Tensor:
+    """`maps[rows]`, in the channels-last layout."""
+    return maps.permute(0, 2, 3, 1).index_select(0, rows).permute(0, 3, 1, 2)
+
+
 def join(*maps: Tensor) -> Tensor:
     """Concatenate channels. `torch.cat` alone drops the channels-last layout, which CPU convolutions need for speed."""
     return torch.cat([x.permute(0, 2, 3, 1) for x in maps], -1).permute(0, 3, 1, 2)

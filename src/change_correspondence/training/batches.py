@@ -1,7 +1,8 @@
 """Training batches. Each depends only on the seed and its index, so a resumed run sees what an unbroken one would."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,7 @@ from torch.utils.data import Dataset
 from ..data.photos import PhotoCollection
 from ..data.schema import LabelledPair
 from ..data.synthesis.pairs import training_pair
-from ..framing import usual_side, working_shape
-from ..geometry import Size, size_of
+from ..geometry import Size
 from ..models.configuration import DetectorConfig
 from .collator import collate
 
@@ -43,27 +43,39 @@ class SyntheticBatches(Dataset):
         return collate(rng, self.config, pairs, size)
 
 
+Draw = Callable[[Generator, Any], LabelledPair]
+
+
 class LabelledBatches(Dataset):
     """Epoch after epoch of `items`, each in a new order. They are labelled pairs, or what `draw` makes one from."""
 
     def __init__(
-        self,
-        config: DetectorConfig,
-        items: Sequence[Any],
-        batch_size: int,
-        seed: int = 0,
-        draw: Callable[[Generator, Any], LabelledPair] | None = None,
+        self, config: DetectorConfig, items: Any, batch_size: int, seed: int = 0, draw: Draw | None = None
     ) -> None:
         self.config, self.items, self.batch_size, self.seed, self.draw = config, items, batch_size, seed, draw
 
+    def item(self, position: int) -> Any:
+        epoch, place = divmod(position, len(self.items))
+        return self.items[int(epoch_order(self.seed, epoch, len(self.items))[place])]
+
     def __getitem__(self, index: int) -> dict[str, Any]:
-        rng, count = np.random.default_rng([self.seed, index, 1]), len(self.items)
-        positions = range(index * self.batch_size, (index + 1) * self.batch_size)
-        pairs = [self.items[int(epoch_order(self.seed, at // count, count)[at % count])] for at in positions]
-        if self.draw:
-            pairs = [self.draw(rng, item) for item in pairs]
-        size = size_of(pairs[0].before)
-        return collate(rng, self.config, pairs, working_shape(size, usual_side(size, self.config.working_size)))
+        rng = np.random.default_rng([self.seed, index, 1])
+        items = map(self.item, range(index * self.batch_size, (index + 1) * self.batch_size))
+        return collate(rng, self.config, [self.draw(rng, item) if self.draw else item for item in items])
+
+
+class StreamedBatches(LabelledBatches):
+    """`items(seed)` gives one shuffled epoch. Indices must rise: what lies between them is read and passed over."""
+
+    stream: Iterator[tuple[int, Any]] | None = None
+
+    def item(self, position: int) -> Any:
+        self.stream = self.stream or enumerate(self.epochs())
+        return next(item for at, item in self.stream if at == position)
+
+    def epochs(self) -> Iterator[Any]:
+        for epoch in count():
+            yield from self.items(self.seed * 2**20 + epoch)
 
 
 class MixedBatches(Dataset):
@@ -78,5 +90,5 @@ class MixedBatches(Dataset):
 
 
 @lru_cache(maxsize=2)
-def epoch_order(seed: int, epoch: int, count: int) -> np.ndarray:
-    return np.random.default_rng([seed, epoch]).permutation(count)
+def epoch_order(seed: int, epoch: int, length: int) -> np.ndarray:
+    return np.random.default_rng([seed, epoch]).permutation(length)

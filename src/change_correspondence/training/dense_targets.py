@@ -7,7 +7,7 @@ import numpy as np
 
 from ..data.schema import LabelledPair
 from ..framing import Frame
-from ..geometry import cell_centers, inside, project_points, size_of, warp
+from ..geometry import cell_centers, inside, project_boxes, project_points, size_of, warp
 from ..models.configuration import DetectorConfig
 from ..models.default.modeling import COARSE_STRIDE, MASK_STRIDE
 
@@ -15,9 +15,11 @@ from ..models.default.modeling import COARSE_STRIDE, MASK_STRIDE
 def dense_targets(config: DetectorConfig, pair: LabelledPair, frame: Frame) -> dict[str, np.ndarray]:
     """`masks` at stride 4, and `flow` `(2, rows, columns)` for the `after` view: one direction teaches both."""
     if config.dense_labels == "objects":
-        return {"masks": frame_masks(pair.object_masks or (None, None), frame)} | matching_targets(pair, frame)
+        masks = frame_masks(pair.object_masks, frame) if pair.object_masks else box_masks(pair, frame)
+        return {"masks": masks} | matching_targets(pair, frame)
     if config.dense_labels == "changes":
-        return {"masks": frame_masks(pair.masks, frame), "flow": for_after(frame_flow(pair, frame))}
+        masks = frame_masks(pair.masks if pair.masks[1] is not None else filled_boxes(pair), frame)
+        return {"masks": masks, "flow": for_after(frame_flow(pair, frame))}
     return {}
 
 
@@ -31,15 +33,42 @@ def frame_masks(masks: Sequence[np.ndarray | None], frame: Frame) -> np.ndarray:
     return shares
 
 
+def filled_boxes(pair: LabelledPair) -> list[np.ndarray]:
+    """For a model that learns only from masks, when there are none."""
+    masks = [np.zeros(photo.shape[:2], bool) for photo in (pair.before, pair.after)]
+    for mask, boxes in zip(masks, pair.boxes.transpose(1, 0, 2), strict=True):
+        fill_boxes(mask, boxes, True)
+    return masks
+
+
+def box_masks(pair: LabelledPair, frame: Frame) -> np.ndarray:
+    """What boxes say about objects' pixels: there are none outside, and an object covers the middle of its box."""
+    shares = np.zeros((2, *np.floor_divide(frame.mask.shape, MASK_STRIDE)), np.float32)
+    for side, transform in enumerate(frame.transforms):
+        boxes = project_boxes(np.concatenate([pair.boxes[:, side], pair.ignore[side]]), transform) / MASK_STRIDE
+        fill_boxes(shares[side], boxes, np.nan)
+        shown = boxes[[index for index, change in enumerate(pair.changes) if change.shows_object(side) is not False]]
+        fill_boxes(shares[side], (2 * shown + shown[:, [2, 3, 0, 1]]) / 3, 1)
+    return shares
+
+
+def fill_boxes(grid: np.ndarray, boxes: np.ndarray, value: float) -> None:
+    for left, top, right, bottom in boxes[np.isfinite(boxes).all(1)].clip(0).round().astype(int):
+        grid[top:bottom, left:right] = value
+
+
 def frame_flow(pair: LabelledPair, frame: Frame) -> np.ndarray:
     """The `(rows, columns, 2)` offset from the `after` view to the other, NaN where that does not show the place."""
     size = size_of(frame.mask)
     samples = cell_centers(size, MASK_STRIDE)
-    if pair.flow is None:
-        return np.full_like(samples, np.nan)
     in_after = project_points(samples, np.linalg.inv(frame.transforms[1]))
-    columns, rows = in_after.clip(0, np.subtract(size_of(pair.after), 1)).astype(int).transpose(2, 0, 1)
-    in_before = project_points(in_after + pair.flow[rows, columns], frame.transforms[0])
+    if pair.flow is not None:
+        columns, rows = in_after.clip(0, np.subtract(size_of(pair.after), 1)).astype(int).transpose(2, 0, 1)
+        in_before = project_points(in_after + pair.flow[rows, columns], frame.transforms[0])
+    elif pair.homography is not None:
+        in_before = project_points(in_after, frame.transforms[0] @ np.linalg.inv(pair.homography))
+    else:
+        return np.full_like(samples, np.nan)
     seen = inside(in_before, size) & frame.mask[MASK_STRIDE // 2 :: MASK_STRIDE, MASK_STRIDE // 2 :: MASK_STRIDE]
     return np.where(seen[..., None], in_before - samples, np.nan)
 
@@ -62,4 +91,5 @@ def matching_targets(pair: LabelledPair, frame: Frame) -> dict[str, np.ndarray]:
     reached = np.zeros(seen.shape, np.uint8)
     reached[tuple(((cell_centers(size, MASK_STRIDE) + offsets)[seen] // MASK_STRIDE).astype(int).T[::-1])] = 1
     visibility = np.stack([pool(cv2.morphologyEx(reached, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))), pool(seen)])
-    return {"flow": for_after(flow), "visibility": visibility * (np.nan if pair.flow is None else 1)}
+    is_known = pair.flow is not None or pair.homography is not None
+    return {"flow": for_after(flow), "visibility": visibility * (1 if is_known else np.nan)}

@@ -1,93 +1,132 @@
-"""One Accelerate training loop, with checkpoints and resume."""
+"""One Accelerate training loop, with validation, checkpoints and resume."""
 
 import logging
 import time
-from dataclasses import asdict
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import cv2
 import torch
-from accelerate import Accelerator
-from accelerate.utils import send_to_device
-from torch.optim.swa_utils import AveragedModel
+from accelerate import Accelerator, DistributedDataParallelKwargs
+from accelerate.utils import broadcast, send_to_device
 from torch.utils.data import DataLoader, Dataset
 from transformers import PreTrainedModel
 from transformers.utils.logging import disable_progress_bar
 
+from ..files import begin_or_resume, check_resumable
 from .settings import TrainingSettings
+from .state import Figures, RunState
 
-logger = logging.getLogger(__name__)
-STATE_FILE = "training_state.pt"
+logger = logging.getLogger(__package__)
+LOGGED = ("loss", "pair_f1", "pair_ap", "threshold")
+ENDLESS = 2**62
+SAVE_AT_LEAST_EVERY_SECONDS = 300
 
 
 def log_progress() -> None:
     """Set up a training process: progress on stderr, and no thread pool beside each data worker."""
-    logging.basicConfig(format="%(asctime)s %(message)s")
+    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
     logger.setLevel(logging.INFO)
     disable_progress_bar()
     cv2.setNumThreads(1)
 
 
-def train(model: PreTrainedModel, batches: Dataset, output: str | Path, settings: TrainingSettings) -> None:
+def build_accelerator(settings: TrainingSettings, output: Path) -> Accelerator:
+    return Accelerator(
+        mixed_precision=settings.mixed_precision,
+        gradient_accumulation_steps=settings.accumulation,
+        log_with=list(settings.trackers) or None,
+        project_dir=output,
+        # A batch with no change need not reach every weight.
+        kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True)],
+    )
+
+
+def train(
+    model: PreTrainedModel,
+    batches: Dataset,
+    output: str | Path,
+    settings: TrainingSettings,
+    validate: Callable[[PreTrainedModel], Figures] | None = None,
+    recipe: Mapping[str, Any] | None = None,
+) -> RunState:
     """Train on `batches[0]`, `batches[1]`, ..., dealt in turn to the processes, resuming from `output` if it can.
 
-    `output` gets the running average of the weights as a `from_pretrained` folder, and the state to resume from.
+    `output` gets a running average of the weights as a `from_pretrained` folder. With `validate`, that is the one
+    of the highest `quality`, and it takes the `threshold` found for it. A run begun with another `recipe` is refused.
     """
-    output, accelerator = Path(output), Accelerator()
-    if not (output / STATE_FILE).exists() and (output / "config.json").exists():
-        raise FileExistsError(f"{output} holds a model but no run to resume; choose another output folder")
-    model.to(accelerator.device).train()
-
-    def update_average(old: torch.Tensor, new: torch.Tensor, count: torch.Tensor | int) -> torch.Tensor:
-        return (
-            old.lerp(new, max(1 / settings.average_over_steps, 9 / (int(count) + 10)))
-            if old.is_floating_point()
-            else new
-        )
-
-    average = AveragedModel(model, avg_fn=update_average, use_buffers=True)
-    optimizers = settings.optimizers(model)
-    full_rates = [group["lr"] for optimizer in optimizers for group in optimizer.param_groups]
-    parts: list[Any] = [model, average, *optimizers]
-    first_step = 0
-    if (output / STATE_FILE).exists():
-        state = torch.load(output / STATE_FILE, map_location="cpu", weights_only=True)
-        first_step = state["step"]
-        for part, saved in zip(parts, state["parts"], strict=True):
-            part.load_state_dict(saved)
-        logger.info("resuming from step %d", first_step)
-
-    def save(step: int) -> None:
-        output.mkdir(parents=True, exist_ok=True)
-        state = {"step": step, "settings": asdict(settings), "parts": [part.state_dict() for part in parts]}
-        torch.save(state, output / f"{STATE_FILE}.partial")
-        (output / f"{STATE_FILE}.partial").replace(output / STATE_FILE)  # a kill leaves the last state whole
-        cast(PreTrainedModel, average.module).save_pretrained(output)
-
-    wrapped, *optimizers = accelerator.prepare(model, *optimizers)
-    groups = [group for optimizer in optimizers for group in optimizer.param_groups]
-    processes = accelerator.num_processes
-    indices = range(first_step * processes + accelerator.process_index, settings.steps * processes, processes)
-    loader = DataLoader(batches, batch_size=None, sampler=indices, num_workers=settings.workers)
-    losses, started = [], time.monotonic()
-    for step, batch in enumerate(loader, first_step):
-        for group, rate in zip(groups, full_rates, strict=True):
-            group["lr"] = rate * settings.rate_factor(step)
-        loss = wrapped(**send_to_device(batch, accelerator.device)).loss
-        accelerator.backward(loss)
-        if settings.max_gradient_norm:
-            accelerator.clip_grad_norm_(model.parameters(), settings.max_gradient_norm)
-        for optimizer in optimizers:
-            optimizer.step()
-            optimizer.zero_grad()
-        average.update_parameters(model)
-        losses.append(loss.detach())
-        if (step + 1) % settings.save_every == 0 and accelerator.is_main_process:
-            mean_loss, pace = torch.stack(losses).mean().item(), (time.monotonic() - started) / len(losses)
-            logger.info("step %d of %d: loss %.4f, %.2f s a step", step + 1, settings.steps, mean_loss, pace)
-            save(step + 1)
-            losses, started = [], time.monotonic()
-    if accelerator.is_main_process:
-        save(max(first_step, settings.steps))
+    output = Path(output)
+    accelerator = build_accelerator(settings, output)
+    recipe = {"architecture": model.config.model_type, "processes": accelerator.num_processes, **(recipe or {})}
+    check_resumable(output, recipe)
     accelerator.wait_for_everyone()
+    if accelerator.is_main_process:
+        begin_or_resume(output, recipe)
+    state = RunState(model.float().to(accelerator.device).train(), settings.average_over_steps, output)
+    optimizer = settings.build_optimizer(model)
+    full_rates = [group["lr"] for group in optimizer.param_groups]
+    state.parts += filter(None, [optimizer, accelerator.scaler])
+    state.resume()
+    if state.step and accelerator.is_main_process:
+        logger.info("found a run at step %d", state.step)
+    wrapped, optimizer = accelerator.prepare(model, optimizer)
+    accelerator.init_trackers("logs")
+
+    losses: list[torch.Tensor] = []
+    stream, clock, saved_at = own_batches(batches, state.step, settings, accelerator), time.monotonic(), state.seconds
+    while (progress := settings.progress(state.step, state.seconds)) < 1:
+        for group, rate in zip(optimizer.param_groups, full_rates, strict=True):
+            group["lr"] = rate * settings.rate_factor(state.step, progress)
+        losses += take_step(wrapped, optimizer, stream, settings, accelerator)
+        # All processes follow one clock, so that they stop at the same step.
+        elapsed = torch.tensor(time.monotonic() - clock, device=accelerator.device)
+        clock = time.monotonic()
+        state.advance(broadcast(elapsed).item())
+
+        now = settings.progress(state.step, state.seconds)
+        ends_a_stage = now >= 1 or (validate and int(now * settings.validations) > int(progress * settings.validations))
+        is_overdue = state.seconds - saved_at > SAVE_AT_LEAST_EVERY_SECONDS
+        if ends_a_stage or is_overdue or state.step % settings.save_every == 0:
+            figures = {"loss": accelerator.reduce(torch.stack(losses).mean(), "mean").item()}
+            if not torch.tensor(figures["loss"]).isfinite():
+                raise ValueError(f"the loss is not finite at step {state.step}; try a lower learning rate")
+            broadcast([*model.buffers(), *state.average.buffers()])  # batch statistics differ between processes
+            if validate and ends_a_stage:
+                figures |= validate(state.average)
+                state.keep_if_best(figures)
+            accelerator.log(figures, state.step)
+            if accelerator.is_main_process:
+                summary = ", ".join(f"{name} {value:.3f}" for name, value in figures.items() if name in LOGGED)
+                logger.info(f"step {state.step}, {min(now, 1):.0%} in {state.seconds / 60:.1f} min: {summary}")
+                state.save()
+            losses, saved_at = [], state.seconds
+    for tracker in accelerator.trackers:
+        tracker.finish()
+    accelerator.wait_for_everyone()
+    return state
+
+
+def own_batches(batches: Dataset, step: int, settings: TrainingSettings, accelerator: Accelerator) -> Iterator[Any]:
+    """This process's share, from `step` on."""
+    a_step = accelerator.num_processes * accelerator.gradient_accumulation_steps
+    end = settings.steps * a_step if settings.steps else ENDLESS
+    indices = range(step * a_step + accelerator.process_index, end, accelerator.num_processes)
+    for batch in DataLoader(batches, batch_size=None, sampler=indices, num_workers=settings.workers):
+        yield send_to_device(batch, accelerator.device)
+
+
+def take_step(
+    model: Any, optimizer: Any, stream: Iterator[Any], settings: TrainingSettings, accelerator: Accelerator
+) -> list[torch.Tensor]:
+    losses = []
+    for _ in range(accelerator.gradient_accumulation_steps):
+        with accelerator.accumulate(model):
+            loss = model(**next(stream)).loss
+            accelerator.backward(loss)
+        losses.append(loss.detach())
+    if settings.max_gradient_norm:
+        accelerator.clip_grad_norm_(model.parameters(), settings.max_gradient_norm)
+    optimizer.step()
+    optimizer.zero_grad()
+    return losses

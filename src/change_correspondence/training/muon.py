@@ -3,10 +3,10 @@
 `torch.optim.Muon` takes no convolution kernels and iterates in bfloat16, which most CPUs only emulate.
 """
 
-from collections.abc import Iterable
-
 import torch
 from torch import Tensor
+
+MOMENTUM = 0.95
 
 
 def orthogonalize(matrix: Tensor) -> Tensor:
@@ -20,18 +20,21 @@ def orthogonalize(matrix: Tensor) -> Tensor:
     return x
 
 
-class Muon(torch.optim.Optimizer):
-    """Updates are scaled to the size of AdamW's, so the two can share a learning rate."""
+class MuonAdamW(torch.optim.AdamW):
+    """Muon for the groups marked `muon`, with updates the size of AdamW's; AdamW for the rest.
 
-    def __init__(self, parameters: Iterable[Tensor], lr: float, weight_decay: float, momentum: float = 0.95) -> None:
-        super().__init__(parameters, {"lr": lr, "weight_decay": weight_decay, "momentum": momentum})
+    It is one optimiser because Accelerate's fp16 loss scaling cannot serve two.
+    """
 
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
-        for group in self.param_groups:
-            for weight in group["params"]:
-                average = self.state[weight].setdefault("average", torch.zeros_like(weight))
-                average.lerp_(weight.grad, 1 - group["momentum"])
-                update = orthogonalize(weight.grad.lerp(average, group["momentum"]).flatten(1))
+        for group in (group for group in self.param_groups if group.get("muon")):
+            for weight in (weight for weight in group["params"] if weight.grad is not None):
+                state = self.state[weight]
+                state.setdefault("step", torch.zeros(()))  # AdamW looks for it when it loads
+                average = state.setdefault("average", torch.zeros_like(weight)).lerp_(weight.grad, 1 - MOMENTUM)
+                update = orthogonalize(weight.grad.lerp(average, MOMENTUM).flatten(1))
                 weight.mul_(1 - group["lr"] * group["weight_decay"])
                 weight.sub_(update.reshape(weight.shape), alpha=0.2 * max(update.shape) ** 0.5 * group["lr"])
+                weight.grad = None  # so that AdamW passes it over
+        super().step()

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from ...geometry import bounds, size_of
+from ...geometry import size_of
 from ...pickles import load_npy, load_pickle, load_tensors
 from ..augmentation import apply_views
 from ..schema import LabelledChange, LabelledPair
@@ -85,8 +85,7 @@ class CocoInpainted:
 
 
 def change(kind: str, polygons: Polygons) -> LabelledChange:
-    outline = cv2.convexHull(np.concatenate(polygons).astype(np.float32)).reshape(-1, 2).astype(float)
-    return LabelledChange(kind, bounds(outline), bounds(outline), outline)
+    return LabelledChange.around(kind, np.concatenate(polygons))
 
 
 def read_coco_inpainted(folder: Path, options: Options) -> Iterator[LabelledPair]:

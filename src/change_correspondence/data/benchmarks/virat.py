@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from ...pickles import load_npy
+from ..rows import parse_box
 from ..schema import LabelledChange, LabelledPair
-from ..storage import parse_box
 from .files import Options, labels_of, load_photo
 
 

@@ -21,7 +21,7 @@ UNRELATED_SHARE, COVERED_SHARE, UNCHANGED_SHARE = 0.04, 0.02, 0.12
 def training_pair(rng: Generator, photos: PhotoCollection, size: Size) -> LabelledPair:
     """A changed, unchanged or incomparable pair of `size`. It depends only on the state of `rng`."""
     choice = rng.random()
-    if choice < UNRELATED_SHARE:
+    if choice < UNRELATED_SHARE and photos.has_masks:  # a user's own photos may all show one place
         return unrelated_pair(rng, photos, size)
     if choice < UNRELATED_SHARE + COVERED_SHARE:
         return covered_pair(rng, photos, size)
@@ -58,7 +58,7 @@ def random_stage(rng: Generator, photos: PhotoCollection, size: Size, edits: int
     if camera == "room":
         stage = room_stage(rng, photos, size)
     else:
-        stage = photo_stage(rng, photos.random_photo(rng), size, camera, removals=min(edits, rng.choice([0, 1, 2])))
+        stage = photo_stage(rng, photos, size, camera, removals=min(edits, rng.choice([0, 1, 2])))
     paster = Paster(rng, photos, stage)
     steps = [getattr(paster, name) for name in rng.choice(list(EDITS), edits - stage.change_count, p=[*EDITS.values()])]
     steps += [paster.keep] * rng.integers(4) + [paster.seam] * rng.integers(2)

@@ -13,36 +13,16 @@ from ...geometry import (
     resize,
     size_of,
 )
-from ..photos import Photo, object_mask, read_photo
-from .randomness import blend, log_uniform
+from ..annotations import object_mask
+from ..photos import PhotoCollection, read_photo
+from .randomness import log_uniform
 from .stage import AFTER, BEFORE, MIN_CONTRAST, Stage
 from .warps import depth_motion, random_homography, thin_plate, wind
 
 
-def erase(rng: Generator, image: np.ndarray, mask: np.ndarray) -> np.ndarray:
-    """Inpaint coarsely, then borrow fine texture from elsewhere in the photo so that the fill is no smooth smear."""
-    hole = cv2.dilate(mask, np.ones((7, 7), np.uint8))
-    left, top, right, bottom = mask_box(hole).astype(int)
-    window = slice(max(0, top - 10), bottom + 10), slice(max(0, left - 10), right + 10)
-    patch, hole = image[window], hole[window]
-    size = size_of(patch)
-    small = min(size[0], 28), min(size[1], 28)
-    small_hole = (cv2.resize(hole, small, interpolation=cv2.INTER_AREA) > 0).astype(np.uint8)
-    fill = resize(cv2.inpaint(resize(patch, small), small_hole, 2, cv2.INPAINT_TELEA), size)
-
-    def nearby_texture() -> np.ndarray:
-        x, y = (np.array([left, top]) + rng.choice([-1, 0, 1], 2) * size).clip(0, np.subtract(size_of(image), size))
-        donor = (slice(y, y + size[1]), slice(x, x + size[0]))
-        return cv2.subtract(image[donor], cv2.blur(image[donor], (9, 9)), mask=~mask[donor], dtype=cv2.CV_16S)
-
-    fill = cv2.add(fill, nearby_texture(), dtype=cv2.CV_8U)
-    erased = image.copy()
-    erased[window] = blend(patch, fill, cv2.blur(hole.astype(np.float32) / 255, (3, 3)))
-    return erased
-
-
-def photo_stage(rng: Generator, photo: Photo, size: Size, camera: str, removals: int) -> Stage:
+def photo_stage(rng: Generator, photos: PhotoCollection, size: Size, camera: str, removals: int) -> Stage:
     """`camera` is "fixed", "moved", "parallax", "thin-plate" or "wide". Up to `removals` of its objects change."""
+    photo = photos.random_photo(rng)
     pixels = read_photo(photo.path)
     factor = np.divide(size, size_of(pixels)).max() * log_uniform(rng, 1.02, 1.9)
     scene_size = round(pixels.shape[1] * factor), round(pixels.shape[0] * factor)
@@ -80,11 +60,11 @@ def photo_stage(rng: Generator, photo: Photo, size: Size, camera: str, removals:
         taken |= mask
         if erased < removals:
             side = int(rng.integers(2))
-            without = erase(rng, scenes[1 - side], mask)
+            without = photos.inpaint(rng, scenes[1 - side], mask)
             if np.max(cv2.mean(cv2.absdiff(scenes[side], without), mask)) > MIN_CONTRAST:
                 scenes[1 - side], erased = without, erased + 1
                 stage.owners[side][view(side, mask, cv2.BORDER_CONSTANT) > 127] = stage.new_change()
         elif rng.random() < 0.3:  # a decoy: the trace of inpainting, differing between the views, with no change
-            scenes = [erase(rng, scene, mask) for scene in scenes]
+            scenes = [photos.inpaint(rng, scene, mask) for scene in scenes]
     stage.views = [view(side, scenes[side]) for side in (BEFORE, AFTER)]
     return stage

@@ -6,9 +6,10 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from transformers import PreTrainedModel, ResNetModel
+from transformers import ResNetModel
 from transformers import initialization as init
 
+from ..base import DetectorModel
 from ..centers import has_area, highest_peaks
 from ..layers import cell_grid, take, to_tokens
 from ..outputs import ChangeCorrespondenceOutput
@@ -20,10 +21,8 @@ from .losses import assign_candidates, centernet_loss, contrastive_loss, detr_lo
 LOWEST_CROPPED_SCORE = 0.05  # each crop costs a pass through the encoder
 
 
-class CywsModel(PreTrainedModel):
+class CywsModel(DetectorModel):
     config_class = CywsConfig
-    main_input_name = "pixel_values"
-    input_modalities = ("image",)  # type: ignore[assignment]
 
     def __init__(self, config: CywsConfig) -> None:
         config.check()

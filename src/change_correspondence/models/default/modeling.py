@@ -1,22 +1,25 @@
 """A siamese network that finds, in each of two roughly aligned views, the objects that the other lacks."""
 
+from functools import partial
 from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
-from transformers import PreTrainedModel
 from transformers import initialization as init
 
-from ..centers import cell_boxes, center_losses, decode_peaks
+from ..base import DetectorModel
+from ..centers import cell_boxes, cells_inside, center_losses, decode_peaks
 from ..correspondence import CoAttention, Matches, best_nearby, matching_loss
-from ..layers import conv_norm, dense_block, join, other_view, upsample, wide_block
+from ..layers import conv_norm, dense_block, join, other_view, pick, upsample, wide_block
 from ..mobilenet import MobileNet, ScaledConv
 from ..outputs import ChangeCorrespondenceOutput
+from ..tiling import run_in_levels
 from .configuration import ChangeCorrespondenceConfig
 
 COARSE_STRIDE, FINE_STRIDE, MASK_STRIDE = 16, 8, 4
 WIDTH_4, WIDTH_8, WIDTH_16, WIDTH_32 = MobileNet.widths
+PARTNER_BELIEF = 0.6
 HEAT_BIAS = -4.0  # changes are rare, so an untrained head starts near zero
 
 
@@ -65,12 +68,10 @@ class FineComparison(nn.Module):
         return self.blocks((x + upsample(self.from_coarse(coarse))).relu())
 
 
-class ChangeCorrespondenceModel(PreTrainedModel):
+class ChangeCorrespondenceModel(DetectorModel):
     """Both views go through the same weights, so swapping them swaps the outputs."""
 
     config_class = ChangeCorrespondenceConfig
-    main_input_name = "pixel_values"
-    input_modalities = ("image",)  # type: ignore[assignment]
 
     def __init__(self, config: ChangeCorrespondenceConfig) -> None:
         super().__init__(config)
@@ -101,11 +102,20 @@ class ChangeCorrespondenceModel(PreTrainedModel):
         self.backbone.freeze(self.config.frozen_stages)
         return super().train(mode)
 
+    def describe(self, views: Tensor, is_repeat: Tensor | None) -> list[Tensor]:
+        if is_repeat is None:
+            return self.backbone(views)
+        is_new = ~is_repeat.flatten()
+        rows = torch.where(is_new, is_new.cumsum(0) - 1, torch.arange(len(views), device=views.device) % 2)
+        return [pick(features, rows) for features in self.backbone(pick(views, is_new.nonzero()[:, 0]))]
+
     def forward(
         self,
         pixel_values: Tensor,
         pixel_mask: Tensor,
         is_still: Tensor | None = None,
+        is_tiled: Tensor | None = None,
+        is_repeat: Tensor | None = None,
         labels: dict[str, Tensor] | None = None,
         **unused: Any,
     ) -> ChangeCorrespondenceOutput:
@@ -114,12 +124,18 @@ class ChangeCorrespondenceModel(PreTrainedModel):
             pixel_values: `(batch, 2, 3, height, width)` normalised, aligned views. Both sides divide by 32.
             pixel_mask: `(batch, height, width)`, true where both views have pixels.
             is_still: `(batch,)`, true where the camera is known not to have moved.
+            is_tiled: `(batch,)`, true if the frames are too large to be seen at once.
+            is_repeat: `(batch, 2)`, true for a view that equals the first pair's, whose features it then takes.
             labels: As `training.collator.collate` makes them.
             unused: The rest of the processor's output, which is for post-processing.
         """
+        if is_tiled is not None and is_tiled.any():
+            return run_in_levels(
+                partial(self.forward, is_still=is_still, is_repeat=is_repeat), pixel_values, pixel_mask, self.config
+            )
         views = pixel_values.flatten(0, 1).to(self.dtype, memory_format=torch.channels_last)
         valid = F.avg_pool2d(pixel_mask[:, None].to(self.dtype), FINE_STRIDE).repeat_interleave(2, 0)
-        stride_4, stride_8, stride_16, stride_32 = self.backbone(views)
+        stride_4, stride_8, stride_16, stride_32 = self.describe(views, is_repeat)
         is_still = None if is_still is None else is_still.repeat_interleave(2)
         coarse, matches = self.coarse(stride_16, stride_32, F.avg_pool2d(valid, 2), is_still)
         fine = self.fine(stride_4, stride_8, coarse, matches.flow)
@@ -130,8 +146,8 @@ class ChangeCorrespondenceModel(PreTrainedModel):
         loss = None
         if labels is not None:
             truth = {name: value.flatten(0, 1) for name, value in labels.items()}
-            objects = truth["boxes"] * truth["has_object"][..., None]
-            heat_loss, box_loss = center_losses(heat, boxes, objects, FINE_STRIDE)
+            objects = truth["boxes"] * owning_views(heat.detach(), truth["boxes"], truth["has_object"])[..., None]
+            heat_loss, box_loss = center_losses(heat, boxes, objects, truth["ignored"], FINE_STRIDE)
             loss = (
                 heat_loss
                 + 2 * box_loss
@@ -150,6 +166,12 @@ class ChangeCorrespondenceModel(PreTrainedModel):
                 "visibility": visibility[:, 0].sigmoid(),
             }
         return ChangeCorrespondenceOutput(loss, **{name: x.unflatten(0, (-1, 2)) for name, x in outputs.items()})
+
+
+def owning_views(heat: Tensor, boxes: Tensor, has_object: Tensor) -> Tensor:
+    """`has_object`, where for a change of unknown kind the network's own belief picks one view or both."""
+    belief = (heat.sigmoid().flatten(1)[:, None] * cells_inside(heat, boxes, FINE_STRIDE)).amax(-1)
+    return torch.where(has_object.isnan(), belief >= PARTNER_BELIEF * other_view(belief), has_object)
 
 
 def known_cross_entropy(logits: Tensor, target: Tensor) -> Tensor:

@@ -7,10 +7,10 @@ import torch
 from scipy import ndimage
 from torch import Tensor, nn
 from torch.nn import functional as F
-from transformers import PreTrainedModel
 from transformers import initialization as init
 
 from ...geometry import mask_regions
+from ..base import DetectorModel
 from ..correlation import warp_features
 from ..layers import other_view
 from ..mobilenet import MobileNet, ScaledConv
@@ -24,12 +24,10 @@ QUERY = slice(1, None, 2)  # the `after` views
 ROUND_TRIP_TOLERANCE = 0.05  # of the frame's side
 
 
-class SimSacModel(PreTrainedModel):
+class SimSacModel(DetectorModel):
     """As published, it learns with `after` as the query. In evaluation mode each view is the query in turn."""
 
     config_class = SimSacConfig
-    main_input_name = "pixel_values"
-    input_modalities = ("image",)  # type: ignore[assignment]
 
     def __init__(self, config: SimSacConfig) -> None:
         config.check()

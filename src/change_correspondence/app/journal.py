@@ -1,0 +1,56 @@
+"""Compares many pairs, and keeps the results as JSON Lines that a later run goes on from."""
+
+import json
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from ..data.listing import ListedPair
+from ..files import digest, replacing
+from ..pipeline import ChangeCorrespondencePipeline
+
+RESULTS_FILE = "results.jsonl"
+ERROR = "error"
+Entry = dict[str, Any]  # `before`, `after` and `stamp`; then a result's keys, or `verdict` and `reason` for an error
+
+
+def compare_listed(pipe: ChangeCorrespondencePipeline, pairs: Sequence[ListedPair], batch_size: int) -> Iterator[Entry]:
+    attempts = pipe.attempts(((x.before, x.after) for x in pairs if not x.problem), batch_size)  # type: ignore[misc]
+    stamps = [stamp(pair) for pair in pairs]  # before any photo is read, so that one replaced meanwhile is noticed
+    for pair, files in zip(pairs, stamps, strict=True):
+        outcome = ValueError(pair.problem) if pair.problem else next(attempts)
+        fields = {"verdict": ERROR, "reason": str(outcome)} if isinstance(outcome, ValueError) else outcome
+        yield {"before": pair.before, "after": pair.after, **fields, "stamp": files}
+
+
+def stamp(pair: ListedPair) -> str:
+    """It differs once either file has been replaced."""
+    files = [os.stat(name) for name in (pair.before, pair.after) if name and os.path.isfile(name)]
+    return digest(repr([(file.st_size, file.st_mtime_ns) for file in files]).encode())
+
+
+def read_entries(path: Path) -> Iterator[Entry]:
+    """A last line that a kill cut short is passed over."""
+    with open(path, encoding="utf-8-sig", errors="replace") as lines:
+        for number, line in enumerate(lines, 1):
+            try:
+                if line.strip():
+                    entry = json.loads(line)
+                    yield entry | {name: entry[name] for name in ("before", "after", "verdict", "stamp")}
+            except (ValueError, KeyError, TypeError) as error:
+                if line.endswith("\n"):
+                    raise ValueError(f"{path}, line {number} is not a result: delete that line to go on") from error
+
+
+def still_to_do(path: Path, pairs: Sequence[ListedPair]) -> list[ListedPair]:
+    """Drops from the file the errors and the results of replaced photos, as those pairs are compared again."""
+    pending = {(pair.before, pair.after): pair for pair in pairs if not pair.problem}
+    done = set()
+    with replacing(path) as partial, open(partial, "w", encoding="utf-8") as kept:
+        for entry in read_entries(path) if path.exists() else ():
+            pair = pending.get(key := (entry["before"], entry["after"]))
+            if entry["verdict"] != ERROR and key not in done and (pair is None or stamp(pair) == entry["stamp"]):
+                print(json.dumps(entry), file=kept)
+                done.add(key)
+    return [pair for pair in pairs if (pair.before, pair.after) not in done]

@@ -1,0 +1,49 @@
+"""One HTML file, with its pictures inside, about the comparison of many pairs."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
+from pathlib import Path
+from typing import Any, cast
+
+from ..drawing import MIN_HEIGHT, draw
+from ..files import replacing
+from ..images import ImageError
+from ..postprocessing import Result
+from .journal import ERROR, RESULTS_FILE, Entry, read_entries
+from .pages import data_uri, template
+
+REPORT_FILE = "report.html"
+SECTIONS = {ERROR: "Errors", "changed": "Changed", "not_comparable": "Not comparable", "unchanged": "Unchanged"}
+PICTURED = ("changed", "not_comparable")
+MOST_PICTURES = 1000  # in a section; browsers struggle with more
+DRAWN_TOGETHER = 16
+
+
+def write_report(folder: Path, settings: Mapping[str, Any]) -> Counter[str]:
+    """Returns how many pairs have each verdict."""
+    counts = Counter(entry["verdict"] for entry in read_entries(folder / RESULTS_FILE))
+    sections = {verdict: pictured(folder, verdict) for verdict in SECTIONS if counts[verdict]}
+    page = template("report.html").stream(
+        settings=settings, counts=counts, titles=SECTIONS, sections=sections, most_pictures=MOST_PICTURES
+    )
+    with replacing(folder / REPORT_FILE) as path:
+        page.dump(str(path), "utf-8", errors="replace")
+    return counts
+
+
+def pictured(folder: Path, verdict: str) -> Iterator[tuple[Entry, str | None]]:
+    entries = (entry for entry in read_entries(folder / RESULTS_FILE) if entry["verdict"] == verdict)
+    first = islice(entries, MOST_PICTURES if verdict in PICTURED else 0)
+    with ThreadPoolExecutor(2) as pool:
+        while some := list(islice(first, DRAWN_TOGETHER)):
+            yield from zip(some, pool.map(picture, some), strict=True)
+    yield from ((entry, None) for entry in entries)
+
+
+def picture(entry: Entry) -> str | None:
+    try:
+        return data_uri(draw(entry["before"], entry["after"], cast(Result, entry), MIN_HEIGHT))
+    except ImageError:  # the photo has gone since
+        return None

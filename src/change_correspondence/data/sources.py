@@ -1,0 +1,71 @@
+"""Opens labelled pairs wherever they are: an image folder, Parquet files or a Hub dataset."""
+
+import glob
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from .rows import IMAGE_FIELDS, Row
+from .schema import LabelledPair
+from .storage import METADATA, StoredPairs, named_pair, read_pairs
+
+SPLIT_NAMES = {"val": "validation", "valid": "validation", "dev": "validation"}
+SHUFFLE_BUFFER = 256
+
+
+class StreamedPairs:
+    """Pairs that can only be read in order."""
+
+    def __init__(self, rows: Any, name: str) -> None:
+        self.rows, self.name = rows, name
+
+    def __iter__(self) -> Iterator[LabelledPair]:
+        return (named_pair(row, self.name, index) for index, row in enumerate(self.rows))
+
+    def shuffled_rows(self, seed: int) -> Iterator[Row]:
+        return iter(self.rows.shuffle(seed=seed, buffer_size=SHUFFLE_BUFFER))
+
+
+Pairs = StoredPairs | StreamedPairs
+
+
+def open_splits(name: str | Path, streaming: bool = False) -> dict[str, Pairs]:
+    """A set without splits is all "train". An image folder is read file by file, so it needs no streaming."""
+    path = Path(name)
+    if path.name == METADATA or (path / METADATA).is_file():
+        return {"train": read_pairs(path if path.is_dir() else path.parent)}
+    if folders := sorted(metadata.parent for metadata in path.glob(f"*/{METADATA}")):
+        return {SPLIT_NAMES.get(folder.name, folder.name): read_pairs(folder) for folder in folders}
+    if path.is_file() and path.suffix.lower() != ".parquet":
+        raise ValueError(f"{name} is not a Parquet file; `import` turns CSV and COCO labels into pairs")
+    if path.is_dir() and not any(path.rglob("*.parquet")):
+        raise ValueError(f"{name} has neither {METADATA} nor Parquet files; `synthesize` makes pairs from plain photos")
+    if not path.exists() and (len(path.parts) != 2 or path.suffix == ".parquet" or path.parent.is_dir()):
+        raise FileNotFoundError(f"{name}: no such file or folder")
+
+    from datasets import Image, load_dataset  # slow, and not needed for an image folder
+    from datasets.exceptions import DatasetsError
+
+    try:
+        if path.is_file():
+            splits = load_dataset("parquet", data_files=glob.escape(str(path)), streaming=streaming)
+        else:
+            splits = load_dataset(str(path.resolve() if path.exists() else name), streaming=streaming)
+    except DatasetsError as error:
+        raise ValueError(f"{name}: {error.__cause__ or error}") from error
+    opened: dict[str, Pairs] = {}
+    for split, rows in splits.items():
+        for column in set(IMAGE_FIELDS) & set(rows.column_names or ()):
+            rows = rows.cast_column(column, Image(decode=False))
+        opened[SPLIT_NAMES.get(split, split)] = (StreamedPairs if streaming else StoredPairs)(rows, f"{name}, {split}")
+    return opened
+
+
+def open_pairs(name: str | Path, split: str | None = None, streaming: bool = False) -> Pairs:
+    """One split. It need not be named if it is the only one."""
+    splits = open_splits(name, streaming)
+    if split is None and len(splits) == 1:
+        return next(iter(splits.values()))
+    if split not in splits:
+        raise ValueError(f"{name} has the splits {', '.join(splits)}: choose one with --split")
+    return splits[split]

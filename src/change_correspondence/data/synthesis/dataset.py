@@ -1,0 +1,117 @@
+"""Writes synthetic pairs as a Parquet dataset. A pair depends only on the recipe and its number."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+from PIL import Image
+from torch.utils.data import DataLoader, Dataset
+from tqdm import tqdm
+
+from ...drawing import COLORS, MIN_HEIGHT, Mark, contact_sheet, side_by_side
+from ...files import begin_or_resume, digest, replacing
+from ...geometry import Size
+from ..parquet import shard_path, write_shard
+from ..photos import PhotoCollection
+from ..rows import Row, decode_row, encode_pair
+from .inpainting import classical_fill, lama_fill
+from .presets import PRESETS
+
+PREVIEW_PAIRS = 12
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """`validation_pairs` come from photos that the other pairs never use. `license` is for photos that state none."""
+
+    pairs: int
+    validation_pairs: int = 0
+    preset: str = "default"
+    size: Size = (320, 240)
+    seed: int = 0
+    shard_size: int = 500
+    license: str = "unknown"
+
+
+class SyntheticRows(Dataset):
+    def __init__(self, photos: PhotoCollection, recipe: Recipe, split: str) -> None:
+        self.photos, self.recipe, self.split = photos, recipe, split
+
+    def __getitem__(self, index: int) -> Row:
+        recipe, photos = self.recipe, self.photos.recording()
+        rng = np.random.default_rng([recipe.seed, self.split == "validation", index])
+        row = encode_pair(PRESETS[recipe.preset](rng, photos, recipe.size), compact=True)
+        terms = {photo.name: photo.license or recipe.license for photo in photos.used or ()}
+        credits = [{"photo": name, "license": license} for name, license in terms.items()]
+        return row | {"id": f"{self.split}-{index}", "source": next(iter(terms), ""), "credits": credits}
+
+
+def synthesize(
+    photos: Path,
+    output: Path,
+    recipe: Recipe,
+    lama: Path | None = None,
+    part: tuple[int, int] = (1, 1),
+    workers: int = 0,
+) -> dict:
+    """Write the missing shards; of every `part[1]`, only number `part[0]`. Returns the facts for a card."""
+    inpaint = partial(lama_fill, lama) if lama else classical_fill
+    counts = {"train": recipe.pairs} | ({"validation": recipe.validation_pairs} if recipe.validation_pairs else {})
+    sources = {
+        split: SyntheticRows(PhotoCollection(photos, split if len(counts) > 1 else "all", inpaint), recipe, split)
+        for split in counts
+    }
+    used = [photo for source in sources.values() for photo in source.photos.photos]
+    facts = asdict(recipe) | {
+        "photos": len(used),
+        "photos_digest": digest(json.dumps([(photo.name, photo.path.stat().st_size) for photo in used]).encode()),
+        "has_masks": sources["train"].photos.has_masks,
+        "inpainter": f"LaMa, weights {digest(lama.read_bytes())}" if lama else "classical (Telea)",
+    }
+    examples = [sources["train"][index] for index in range(min(PREVIEW_PAIRS, recipe.pairs))]
+    begin_or_resume(output, facts)
+    with replacing(output / "preview.jpg") as path:
+        contact_sheet([draw_row(row) for row in examples], 2).save(path, "JPEG", quality=85)
+
+    for split, count in counts.items():
+        numbers = range(part[0] - 1, -(-count // recipe.shard_size), part[1])
+        missing = {
+            path: range(count)[number * recipe.shard_size :][: recipe.shard_size]
+            for number in numbers
+            if not (path := shard_path(output, split, number)).exists()
+        }
+        rows = made_rows(sources[split], list(missing.values()), workers)
+        for path, indices in missing.items():
+            write_shard(islice(rows, len(indices)), path)
+        next(rows, None)  # lets the bar and the workers finish
+    return facts | {"splits": counts, "terms": Counter(photo.license or recipe.license for photo in used)}
+
+
+def made_rows(source: SyntheticRows, shards: list[range], workers: int) -> Iterator[Row]:
+    chunks = (list(shard[start : start + 10]) for shard in shards for start in range(0, len(shard), 10))
+    loader = DataLoader(source, batch_sampler=chunks, collate_fn=list, num_workers=workers, worker_init_fn=one_thread)
+    with tqdm(desc=source.split, total=sum(map(len, shards)), unit="pair", disable=None) as bar:
+        for rows in loader:
+            bar.update(len(rows))
+            yield from rows
+
+
+def one_thread(worker: int) -> None:
+    cv2.setNumThreads(0)
+    torch.set_num_threads(1)
+
+
+def draw_row(row: Row) -> Image.Image:
+    pair = decode_row(row)
+    marks = [
+        Mark(boxes, change.kind or "", COLORS[index % len(COLORS)])
+        for index, (boxes, change) in enumerate(zip(pair.boxes, pair.changes, strict=True))
+    ]
+    return side_by_side((pair.before, pair.after), marks, (pair.id, f"{len(marks)} changed"), MIN_HEIGHT)

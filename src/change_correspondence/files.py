@@ -1,0 +1,66 @@
+"""Reading users' text files, and writing outputs so that a kill or a second run loses nothing."""
+
+import hashlib
+import json
+import os
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from charset_normalizer import from_path
+
+RECIPE_FILE = "recipe.json"
+PARTIAL = ".partial"
+
+
+def read_text(path: Path) -> str:
+    text = from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    if text is None:
+        raise ValueError(f"{path} is not a text file; save it as UTF-8")
+    return str(text).removeprefix("\ufeff")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A path to write to. It takes the place of `path` only once it is whole."""
+    partial = path.with_name(f".{path.name}{PARTIAL}")
+    yield partial
+    with open(partial, "rb+") as written:
+        os.fsync(written.fileno())
+    partial.replace(path)
+
+
+@contextmanager
+def new_folder(folder: Path) -> Iterator[Path]:
+    """A folder to fill. It becomes `folder` only once it is whole, and never replaces one that holds anything."""
+    folder = folder.resolve()
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=f".{folder.name}.", dir=folder.parent) as scratch:
+        (partial := Path(scratch, "new")).mkdir()
+        yield partial
+        partial.rename(folder)
+
+
+def digest(*contents: bytes) -> str:
+    """Stands for something large in a recipe."""
+    return hashlib.sha256(b"".join(contents)).hexdigest()[:16]
+
+
+def check_resumable(folder: Path, recipe: Mapping[str, Any]) -> None:
+    """Refuse a folder that holds anything but a job begun with the same `recipe`."""
+    if (folder / RECIPE_FILE).is_file():
+        stored, wanted = json.loads((folder / RECIPE_FILE).read_bytes()), json.loads(json.dumps(recipe))
+        if differing := [name for name in stored | wanted if stored.get(name) != wanted.get(name)]:
+            changes = ", ".join(f"{name} {stored.get(name)} (now {wanted.get(name)})" for name in differing)
+            raise FileExistsError(f"{folder} was begun with {changes}; repeat that, or choose a new output folder")
+    elif folder.exists() and any(not path.name.endswith(PARTIAL) for path in folder.iterdir()):
+        raise FileExistsError(f"{folder} already exists and holds nothing to resume; choose a new output folder")
+
+
+def begin_or_resume(folder: Path, recipe: Mapping[str, Any]) -> None:
+    check_resumable(folder, recipe)
+    folder.mkdir(parents=True, exist_ok=True)
+    with replacing(folder / RECIPE_FILE) as path:
+        path.write_text(json.dumps(recipe, indent=2) + "\n")

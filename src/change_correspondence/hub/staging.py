@@ -1,0 +1,109 @@
+"""Writes exactly the files that a Hub repo gets."""
+
+import io
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from importlib import metadata
+from itertools import chain, count, islice
+from pathlib import Path
+
+from PIL import Image
+
+from ..data.parquet import shard_path, write_shard
+from ..data.rows import Row, encode_pair, file_bytes
+from ..data.sources import Pairs, open_splits
+from ..data.storage import named_pair
+from ..files import RECIPE_FILE
+from ..models.base import DetectorModel
+from ..postprocessing import SIDES
+from .cards import CARD_FILE, PACKAGE, PROJECT_FILES, copy_model_card, write_card, write_dataset_card
+
+DISTRIBUTION = "change-correspondence"
+REMOTE_MODULE = "change_correspondence_remote"
+WHEEL_RECORDS = ("METADATA", "WHEEL", "entry_points.txt", "LICENSE")
+SHARD_ROWS = 500
+
+
+def stage_model(model: DetectorModel, source: str | None, folder: Path) -> None:
+    """The weights and card, and a file that lets `trust_remote_code=True` find the installed package."""
+    model.save_pretrained(folder)
+    classes = {
+        "AutoConfig": type(model.config).__name__,
+        "AutoModel": type(model).__name__,
+        "AutoProcessor": "ChangeCorrespondenceProcessor",
+        "pipeline": "ChangeCorrespondencePipeline",
+    }
+    imports = "".join(f"from change_correspondence import {name}\n" for name in classes.values())
+    (folder / f"{REMOTE_MODULE}.py").write_text(f'"""The code is in the {DISTRIBUTION} package."""\n\n{imports}')
+    places = {role: f"{REMOTE_MODULE}.{name}" for role, name in classes.items()}
+    # Under the task's own name, this entry would demand remote code even from those who imported the package.
+    pipelines = {f"{DISTRIBUTION}-remote": {"impl": places.pop("pipeline"), "pt": ["AutoModel"], "type": "image"}}
+    config = json.loads((folder / "config.json").read_bytes()) | {"auto_map": places, "custom_pipelines": pipelines}
+    (folder / "config.json").write_text(json.dumps(config, indent=2) + "\n")
+    copy_model_card(folder, model.config, source)
+
+
+def stage_dataset(source: str, folder: Path) -> None:
+    """Parquet shards whose photos have no metadata, and so no location."""
+    sizes = {}
+    for split, pairs in open_splits(source, streaming=True).items():
+        rows, written = without_metadata(pairs), count()
+        for number, first in enumerate(rows):
+            shard = chain([first], islice(rows, SHARD_ROWS - 1))
+            write_shard((row for row, _ in zip(shard, written, strict=False)), shard_path(folder, split, number))
+        sizes[split] = next(written)
+    if (recipe := Path(source, RECIPE_FILE)).is_file():
+        planned = json.loads(recipe.read_bytes())
+        if sum(sizes.values()) < (total := planned["pairs"] + planned["validation_pairs"]):
+            raise ValueError(f"{source} has {sum(sizes.values())} of its {total} pairs: finish `synthesize` first")
+        shutil.copyfile(Path(source, CARD_FILE), folder / CARD_FILE)
+    else:
+        write_dataset_card(folder, sizes)
+
+
+def without_metadata(pairs: Pairs) -> Iterator[Row]:
+    for index, row in enumerate(pairs.rows):
+        pair = named_pair(row, pairs.name, index)
+        kept = {side: file for side in SIDES if is_bare_jpeg(file := file_bytes(row[side]))}
+        if pair.flow is not None:
+            kept["flow"] = file_bytes(row["flow"])
+        yield encode_pair(pair, encoded=kept) | {"credits": row.get("credits")}
+
+
+def is_bare_jpeg(file: bytes) -> bool:
+    """Such a file is kept as it is. Any other is written anew from its pixels, without loss."""
+    with Image.open(io.BytesIO(file)) as image:
+        segments = getattr(image, "applist", [("none", b"")])
+        return all(name == "APP0" and content.startswith(b"JFIF") for name, content in segments)
+
+
+def stage_space(folder: Path, model: str | None) -> None:
+    """The demo with a wheel of the installed package. `model` is a Hub name."""
+    shutil.copyfile(PROJECT_FILES / "demo/app.py", folder / "app.py")
+    needs = [line for line in metadata.requires(DISTRIBUTION) or () if "extra ==" not in line]
+    (folder / "requirements.txt").write_text("\n".join(needs) + "\n")
+    if model:
+        (folder / "model.txt").write_text(model + "\n")
+    write_card(folder, "space.md", gradio=metadata.version("gradio"), model=model)
+    pack_wheel(folder)
+
+
+def pack_wheel(folder: Path) -> None:
+    """From the files in use, as an installed package has no sources to build from."""
+    installed = metadata.distribution(DISTRIBUTION)
+    with tempfile.TemporaryDirectory() as scratch:
+        root, unwanted = Path(scratch), shutil.ignore_patterns("__pycache__", ".*")
+        for package in PACKAGE, PACKAGE.with_name(f"{PACKAGE.name}_cli"):
+            shutil.copytree(package, root / package.name, ignore=unwanted)
+        for name in "hub_cards", "demo":
+            shipped = root / PACKAGE.name / "shipped" / name
+            shutil.copytree(PROJECT_FILES / name, shipped, ignore=unwanted, dirs_exist_ok=True)
+        for file in installed.files or ():
+            if file.parts[0].endswith(".dist-info") and file.name in WHEEL_RECORDS:
+                (root / file).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(str(file.locate()), root / file)
+        subprocess.run([sys.executable, "-m", "wheel", "pack", root, "-d", folder], check=True, capture_output=True)

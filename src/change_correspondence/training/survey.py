@@ -1,0 +1,85 @@
+"""One pass over a dataset before training: it finds bad rows, the resolution that the labels need, and a holdout."""
+
+import json
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..data.rows import Row, encode_labels, file_bytes
+from ..data.storage import named_pair
+from ..files import digest
+from ..geometry import SIZE_DIVISOR, box_area, size_of
+from ..models.configuration import DetectorConfig
+
+BOX_SIDE = 24  # working pixels: three cells, as what differs is often only a part of its box
+MAX_WORKING_SIZE = 2048
+HELD_OUT_SHARE, MOST_HELD_OUT = 0.1, 200
+# What related pairs have in common, the widest first.
+GROUPINGS: dict[str, Callable[[Row], str]] = {
+    "source photo": lambda row: str(row.get("source") or ""),
+    "scene": lambda row: str(row.get("scene") or ""),
+    "before photo": lambda row: digest(file_bytes(row["before"])),
+    "after photo": lambda row: digest(file_bytes(row["after"])),
+}
+
+
+class Surveyed(NamedTuple):
+    groups: tuple[str, ...]
+    needed_sides: list[float]  # for each change, the working size at which it is large enough
+    labels: str
+    terms: frozenset[str]  # the licences of its photos
+
+
+class Holdout(NamedTuple):
+    grouping: str
+    groups: set[str]
+    indices: list[int]
+
+    def holds(self, row: Row) -> bool:
+        return GROUPINGS[self.grouping](row) in self.groups
+
+
+def survey(rows: Iterable[Row], name: str) -> list[Surveyed]:
+    surveyed = []
+    for index, row in enumerate(rows):
+        pair = named_pair(row, name, index)
+        sides = np.sqrt([np.prod(size_of(photo)) for photo in (pair.before, pair.after)])
+        needed = np.fmax.reduce(sides * np.minimum(1, BOX_SIDE / np.sqrt(box_area(pair.boxes).clip(1))), -1)
+        labels = digest(json.dumps(encode_labels(pair)).encode())
+        terms = frozenset(credit["license"] for credit in row.get("credits") or ())
+        surveyed.append(Surveyed(tuple(key(row) for key in GROUPINGS.values()), needed.tolist(), labels, terms))
+    if not surveyed:
+        raise ValueError(f"{name}: there are no pairs")
+    return surveyed
+
+
+def needed_working_size(config: DetectorConfig, surveyed: Sequence[Surveyed]) -> int:
+    """Enough for nine changes in ten. It is never lowered, nor raised by a little."""
+    sides = [side for row in surveyed for side in row.needed_sides]
+    if config.framing != "aligned" or not sides or (needed := np.quantile(sides, 0.9)) < 1.25 * config.working_size:
+        return config.working_size
+    return min(MAX_WORKING_SIZE, math.ceil(needed / SIZE_DIVISOR) * SIZE_DIVISOR)
+
+
+def choose_holdout(surveyed: Sequence[Surveyed], seed: int) -> Holdout:
+    """Whole groups, up to a tenth of the pairs, by the widest grouping that leaves most of them to train on."""
+    wanted = min(MOST_HELD_OUT, math.ceil(HELD_OUT_SHARE * len(surveyed)))
+    for level, grouping in enumerate(GROUPINGS):
+        sizes = Counter(row.groups[level] for row in surveyed if row.groups[level])
+        changed = {row.groups[level] for row in surveyed if row.needed_sides}
+        # A group with changes comes first: without one, nothing would measure recall.
+        order = np.random.default_rng(seed).permutation(list(sizes)).tolist()
+        order = [group for group in order if sizes[group] <= len(surveyed) / 2]
+        first = min(order, key=lambda group: (group not in changed, sizes[group] > 1.5 * wanted), default=None)
+        if first is None:
+            continue
+        groups, count = {first}, sizes[first]
+        for group in order:
+            if count < wanted and group not in groups and count + sizes[group] <= 1.5 * wanted:
+                groups.add(group)
+                count += sizes[group]
+        return Holdout(grouping, groups, [index for index, row in enumerate(surveyed) if row.groups[level] in groups])
+    raise ValueError("training needs at least two different pairs, as one is held out to validate on")

@@ -1,0 +1,144 @@
+"""Fine-tunes a checkpoint on a user's labelled pairs, from the first check to the comparison with where it began."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from numpy.random import Generator
+from tqdm import tqdm
+
+from ..data.rows import Row
+from ..data.schema import LabelledPair
+from ..data.sources import Pairs, StreamedPairs
+from ..data.storage import StoredPairs, named_pair
+from ..files import digest
+from ..models.base import DetectorModel
+from ..models.configuration import DetectorConfig
+from .batches import LabelledBatches, StreamedBatches
+from .loop import build_accelerator, logger, train
+from .preparation import SPARE_RESOLUTION, prepared
+from .settings import TrainingSettings
+from .state import Figures
+from .survey import MOST_HELD_OUT, Holdout, choose_holdout, needed_working_size, survey
+from .validation import Validation
+from .variation import varied
+
+SURVEYED_OF_A_STREAM = 1000
+MOST_VALIDATED = 1000
+CACHE_BYTES = 2**29
+BYTES_A_PIXEL = 18  # two photos, four masks and the flow
+
+
+@dataclass
+class Tuning:
+    """What a run did. `pairs` is None for a stream."""
+
+    pairs: int | None
+    validation_pairs: int
+    held_out_by: str | None
+    working_size: int
+    steps: int
+    minutes: float
+    pairs_seen: int
+    start: Figures
+    tuned: Figures
+    terms: list[str]
+
+
+def tuning_settings(config: DetectorConfig, **options: Any) -> TrainingSettings:
+    """The default architecture bears a high rate. The others get their papers' optimiser."""
+    given = {name: value for name, value in options.items() if value is not None}
+    rate = given.pop("learning_rate", 2e-3 if config.framing == "aligned" else 1e-4)
+    usual: dict[str, Any] = {"steps": None, "warmup_steps": 20, "average_over_steps": 50, "save_every": 100}
+    if config.framing != "aligned":
+        usual |= {"optimizer": "adamw", "backbone_learning_rate": rate, "weight_decay": 5e-4}
+    return TrainingSettings(learning_rate=rate, **usual | given)
+
+
+def fine_tune(
+    model: DetectorModel,
+    pairs: Pairs,
+    validation_pairs: Pairs | None,
+    output: Path,
+    settings: TrainingSettings,
+    batch_size: int = 8,
+    seed: int = 0,
+    working_size: int | None = None,
+) -> Tuning:
+    """Without `validation_pairs`, some of `pairs` are held out. Without `working_size`, the labels decide it."""
+    accelerator, config = build_accelerator(settings, output), model.config
+    rows = head(pairs, SURVEYED_OF_A_STREAM)
+    surveyed = survey(tqdm(rows, "Checking", unit="pair", disable=None, leave=False), pairs.name)
+    if validation_pairs is None:
+        holdout = choose_holdout(surveyed, seed)
+        held_out = StoredPairs([rows[index] for index in holdout.indices[: 2 * MOST_HELD_OUT]], pairs.name)
+    else:
+        holdout = None
+        held_out = StoredPairs(list(islice(validation_pairs.rows, MOST_VALIDATED)), validation_pairs.name)
+    checked = survey(held_out.rows, held_out.name)
+    working_size = working_size or needed_working_size(config, surveyed)
+    recipe = {
+        "model": model.digest(),
+        "data": digest(*(f"{row.labels}{row.groups}".encode() for row in surveyed + checked)),
+        "streaming": isinstance(pairs, StreamedPairs),
+        "batch_size": batch_size,
+        "seed": seed,
+        "working_size": working_size,
+        **{name: x for name, x in asdict(settings).items() if name not in ("workers", "trackers", "save_every")},
+    }
+    if accelerator.is_main_process:
+        logger.info("validating on %d pairs; the working size is %d px", len(held_out), working_size)
+    validation = Validation(held_out, config.threshold)
+    start = validation.as_it_is(model)
+
+    config.working_size = working_size
+    if isinstance(pairs, StreamedPairs):
+        batches: LabelledBatches = StreamedBatches(
+            config, partial(kept_rows, pairs, holdout), batch_size, seed, partial(draw_row, config, pairs.name)
+        )
+    else:
+        kept = sorted(set(range(len(pairs))) - set(holdout.indices if holdout else ()))
+        batches = LabelledBatches(config, kept, batch_size, seed, CachedPairs(config, pairs))
+    state = train(model, batches, output, settings, validation.recalibrated, recipe)
+    return Tuning(
+        None if isinstance(pairs, StreamedPairs) else len(batches.items),
+        len(held_out),
+        holdout.grouping if holdout else None,
+        working_size,
+        state.step,
+        state.seconds / 60,
+        state.step * batch_size * accelerator.num_processes * accelerator.gradient_accumulation_steps,
+        start,
+        state.figures,
+        sorted({license for row in surveyed for license in row.terms}),
+    )
+
+
+def head(pairs: Pairs, count: int) -> Sequence[Row]:
+    """All the rows, or the first of a stream."""
+    return list(islice(pairs.rows, count)) if isinstance(pairs, StreamedPairs) else pairs.rows
+
+
+def kept_rows(pairs: StreamedPairs, holdout: Holdout | None, seed: int) -> Iterator[Row]:
+    return (row for row in pairs.shuffled_rows(seed) if not (holdout and holdout.holds(row)))
+
+
+def draw_row(config: DetectorConfig, name: str, rng: Generator, row: Row) -> LabelledPair:
+    return varied(config, rng, prepared(config, named_pair(row, name, 0)))
+
+
+class CachedPairs:
+    """Draws pairs by their index. A small set is decoded and aligned only once."""
+
+    def __init__(self, config: DetectorConfig, pairs: StoredPairs) -> None:
+        self.config, self.pairs, self.cache = config, pairs, dict[int, LabelledPair]()
+        self.room = CACHE_BYTES // (BYTES_A_PIXEL * (SPARE_RESOLUTION * config.working_size) ** 2)
+
+    def __call__(self, rng: Generator, index: int) -> LabelledPair:
+        pair = self.cache.get(index) or prepared(self.config, self.pairs[index])
+        if len(self.cache) < self.room:
+            self.cache[index] = pair
+        return varied(self.config, rng, pair)

@@ -1,0 +1,46 @@
+"""Scores a model on held-out pairs, which the processes share between them."""
+
+from collections.abc import Sequence
+
+from accelerate import PartialState
+from accelerate.utils import gather_object
+from transformers import PreTrainedModel
+
+from ..data.schema import LabelledPair
+from ..evaluation.calibration import threshold_for_f1, threshold_for_rate
+from ..evaluation.judging import Judgement
+from ..evaluation.metrics import average_precision
+from ..evaluation.ranking import figures_at, judge_ranked
+from ..pipeline import ChangeCorrespondencePipeline
+from .state import Figures
+
+FALSE_CHANGE_RATE = 0.05  # for a validation set with no change in it
+
+
+class Validation:
+    """`start` is the threshold before training."""
+
+    def __init__(self, pairs: Sequence[LabelledPair], start: float) -> None:
+        self.pairs, self.start = pairs, start
+
+    def judge(self, model: PreTrainedModel) -> list[Judgement]:
+        processes = PartialState()
+        own = (self.pairs[index] for index in range(processes.process_index, len(self.pairs), processes.num_processes))
+        return gather_object(judge_ranked(ChangeCorrespondencePipeline(model, device=processes.device), own))
+
+    def as_it_is(self, model: PreTrainedModel) -> Figures:
+        return scored(self.judge(model), model.config.threshold)
+
+    def recalibrated(self, model: PreTrainedModel) -> Figures:
+        judgements = self.judge(model)
+        if average_precision(judgements):
+            return scored(judgements, threshold_for_f1(judgements))
+        return scored(judgements, max(self.start, threshold_for_rate(judgements, FALSE_CHANGE_RATE)))
+
+
+def scored(judgements: Sequence[Judgement], threshold: float) -> Figures:
+    figures = figures_at(judgements, threshold)
+    if (area := average_precision(judgements)) is None:
+        return figures | {"quality": -threshold}
+    one_change = 1 / sum(judgement.truths for judgement in judgements)
+    return figures | {"pair_ap": area, "quality": (area + figures["pair_f1"]) / 2, "noise": min(0.03, one_change)}

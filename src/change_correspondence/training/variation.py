@@ -1,0 +1,48 @@
+"""Makes many training examples from each of a few labelled pairs."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.random import Generator
+
+from ..data.schema import LabelledPair
+from ..data.synthesis.light import expose, local_light
+from ..data.synthesis.randomness import log_uniform
+from ..framing import usual_side
+from ..geometry import scaling, size_of, translation
+from ..matching.alignment import Alignment
+from ..models.configuration import DetectorConfig
+
+CROP_SIDE = 224
+CROP_SIZE = (CROP_SIDE, CROP_SIDE)
+UNRELATED_SHARE, OVERVIEW_SHARE, AT_A_CHANGE_SHARE = 0.04, 0.08, 0.7
+
+
+def varied(config: DetectorConfig, rng: Generator, pair: LabelledPair) -> LabelledPair:
+    """The pair in other light; or, so that the model still knows when it cannot compare, with a photo upside down."""
+    if config.dense_labels == "objects" and rng.random() < UNRELATED_SHARE:
+        nowhere = np.full((*pair.after.shape[:2], 2), np.nan, np.float32)
+        return LabelledPair(pair.before, pair.after[::-1].copy(), flow=nowhere)
+    return replace(pair, before=relit(rng, pair.before), after=relit(rng, pair.after))
+
+
+def relit(rng: Generator, photo: np.ndarray) -> np.ndarray:
+    choice = rng.random()
+    return photo if choice < 0.5 else expose(rng, local_light(rng, photo) if choice > 0.9 else photo, 0.6)
+
+
+def random_crop(rng: Generator, config: DetectorConfig, pair: LabelledPair, alignment: Alignment) -> np.ndarray:
+    """The matrix from the anchor photo to a crop. Most are near a change, and half are mirrored."""
+    size = np.array(size_of((pair.before, pair.after)[alignment.anchor]))
+    scale = usual_side(tuple(size), config.working_size) / np.sqrt(size.prod()) * log_uniform(rng, 0.85, 1.2)
+    # Views that are not aligned have the same content only as wholes.
+    if alignment.matrix is None or rng.random() < OVERVIEW_SHARE:
+        scale = min(scale, CROP_SIDE / np.sqrt(size.prod()) * rng.uniform(1, 1.15))
+    center, boxes = rng.uniform(0, size), pair.boxes[:, alignment.anchor]
+    if len(boxes := boxes[np.isfinite(boxes).all(1)]) and rng.random() < AT_A_CHANGE_SHARE:
+        box = boxes[rng.integers(len(boxes))]
+        scale = min(scale, 0.9 * CROP_SIDE / (box[2:] - box[:2]).max().clip(1))
+        center = (box[:2] + box[2:]) / 2 + rng.uniform(-0.5, 0.5, 2) * (CROP_SIDE / scale - (box[2:] - box[:2]))
+    reach = np.minimum(CROP_SIDE / scale, size) / 2
+    to_middle = translation(*-center.clip(reach, size - reach))
+    return translation(CROP_SIDE / 2, CROP_SIDE / 2) @ scaling(scale * rng.choice([-1, 1]), scale) @ to_middle
