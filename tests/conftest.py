@@ -1,15 +1,34 @@
 import json
+import os
+import re
+import shutil
 from pathlib import Path
 
+import cv2
+import numpy as np
 import pytest
+from make_example import with_disc
 from PIL import Image
+from playwright.sync_api import sync_playwright
 from skimage import data
 from transformers import pipeline
 
 import change_correspondence
+from change_correspondence.data.schema import LabelledChange, LabelledPair
+from change_correspondence.data.storage import write_pairs
 from change_correspondence_cli import main
 
 SHARED = Path(__file__).parents[2] / "shared"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_caches(tmp_path_factory):
+    """Tests leave nothing in the user's caches."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("datasets.config.HF_DATASETS_CACHE", tmp_path_factory.mktemp("datasets"))
+        patch.setattr("datasets.config.HF_UPDATE_DOWNLOAD_COUNTS", False)
+        patch.setenv("GRADIO_TEMP_DIR", str(tmp_path_factory.mktemp("gradio")))
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -53,4 +72,32 @@ def photo_folder(tmp_path_factory):
         mask = {"segmentation": [outline], "bbox": [100, 60, 80, 90], "area": 5500}
         annotations.append({"image_id": index, "category_id": 1} | mask)
     (folder / "instances.json").write_text(json.dumps({"images": images, "annotations": annotations}))
+    return folder
+
+
+@pytest.fixture
+def page():
+    """A tab of headless Chromium. It fails the test if the page asks for anything but local content."""
+    if not (chromium := os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("needs Chromium on the PATH, or named in CHROMIUM")
+    outside = []
+    with sync_playwright() as playwright:
+        tab = playwright.chromium.launch(executable_path=chromium, args=["--enable-unsafe-swiftshader"]).new_page()
+        is_outside = re.compile(r"^https?://(?!127\.0\.0\.1[:/])")
+        tab.route(is_outside, lambda route: (outside.append(route.request.url), route.abort()))
+        yield tab
+    assert not outside
+
+
+@pytest.fixture(scope="session")
+def labelled(tmp_path_factory):
+    """Eight pairs in four scenes: known and unknown kinds, boxes in one photo or both, and no change."""
+    pairs = []
+    for index in range(8):
+        before = cv2.resize((data.coffee, data.chelsea, data.astronaut, data.rocket)[index // 2](), (192, 144))
+        box = np.array([20.0 + 14 * index, 40, 60 + 14 * index, 80])
+        change = LabelledChange("added" if index % 2 else None, None if index % 3 else box, box)
+        after = with_disc(before, "badge", (40 + 14 * index, 60), 20) if index != 4 else before
+        pairs.append(LabelledPair(before, after, [change] * (index != 4), id=f"p{index}", scene=f"s{index // 2}"))
+    write_pairs(pairs, folder := tmp_path_factory.mktemp("labelled") / "pairs")
     return folder

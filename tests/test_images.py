@@ -1,3 +1,4 @@
+import re
 import threading
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
@@ -6,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
-from scenes import TABLE
+from scenes import TABLE, WITH_BADGE, assert_one_change
 
 from change_correspondence import ImageError
 from change_correspondence.images import load_image
@@ -54,3 +55,32 @@ def test_url(tmp_path):
 def test_array_that_is_no_photo_is_refused(array):
     with pytest.raises(ImageError):
         load_image(array)
+
+
+FORMATS = {
+    "phone.HEIC": lambda image: image,
+    "a.webp": lambda image: image,
+    "a.TIF": lambda image: image.convert("CMYK"),
+    "a.jpg": lambda image: image.convert("CMYK"),
+    "a.gif": lambda image: image,
+    "a b#%[é].PNG": lambda image: image.quantize(),
+    "a.png": lambda image: image.convert("RGBA"),
+}
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_each_format_gives_its_twins_result_and_an_error_if_cut_short(pipe, tmp_path, name):
+    FORMATS[name](Image.fromarray(WITH_BADGE)).save(path := tmp_path / name, quality=95)
+    assert np.abs(load_image(path) - WITH_BADGE.astype(int)).mean() < 4
+    assert_one_change(pipe((TABLE, path)), "added")
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 3 // 4])
+    with pytest.raises(ImageError, match=re.escape(name)):
+        pipe((TABLE, path))
+
+
+@pytest.mark.parametrize("name", ["a.heic", "a.jpg", "a.tiff", "a.webp"])
+def test_rotation_is_applied_once(tmp_path, name):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.fromarray(np.rot90(PHOTO)).save(tmp_path / name, exif=exif.tobytes(), quality=95)
+    assert np.abs(load_image(tmp_path / name) - PHOTO.astype(int)).mean() < 4

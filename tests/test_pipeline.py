@@ -212,3 +212,30 @@ def test_draw_gives_a_change_one_colour_in_both_photos(pipe):
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 def test_cuda_equals_cpu(example):
     assert_same(*(pipeline("change-correspondence", device=device)(example) for device in ("cuda", "cpu")))
+
+
+def test_a_shared_reference_goes_through_the_backbone_once(pipe):
+    pairs, views = [(TABLE, after) for after in (WITH_BADGE, relit(TABLE), WITH_COIN)], []
+    with pipe.model.backbone.register_forward_pre_hook(lambda _, inputs: views.append(len(inputs[0]))):
+        results = pipe(pairs, batch_size=3)
+    assert views == [4]
+    for result, pair in zip(results, pairs, strict=True):
+        assert_same(result, pipe(pair))
+
+
+@pytest.mark.parametrize("as_file", [False, True])
+def test_a_camera_may_reuse_its_buffer_or_file(pipe, tmp_path, as_file):
+    def camera(buffer):
+        for photo in TABLE, WITH_BADGE, TABLE:
+            buffer[:] = photo
+            Image.fromarray(photo).save(tmp_path / "latest.bmp")
+            yield TABLE, tmp_path / "latest.bmp" if as_file else buffer
+
+    assert [x["verdict"] for x in pipe(camera(TABLE.copy()), batch_size=2)] == ["unchanged", "changed", "unchanged"]
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+def test_half_precision_gives_the_same_changes(pipe, example, dtype):
+    half, full = pipeline("change-correspondence", dtype=dtype)(example), pipe(example)
+    assert [change["kind"] for change in half["changes"]] == [change["kind"] for change in full["changes"]]
+    np.testing.assert_allclose(reported_boxes(half), reported_boxes(full), atol=3)

@@ -34,7 +34,7 @@ def draw(before: ImageInput, after: ImageInput, result: Result, max_height: int 
         f"{number} {change['kind']}" if change["kind"] and count <= MOST_WORDED else str(number)
         for number, change in enumerate(result["changes"], 1)
     ]
-    photos, boxes = shown_photos((before, after), result, 1.15 * max_height)
+    photos, boxes = shown_photos((before, after), result, 0.75 * max_height)
     marks = list(map(Mark, boxes, labels, cycle(COLORS)))
     verdict = f"{count} change{'s' * (count > 1)}" if count else result["verdict"].replace("_", " ")
     if "masks" in result:

@@ -13,6 +13,7 @@ from .models.configuration import DetectorConfig
 from .prediction import Prediction
 
 SIDES = ("before", "after")
+VERDICTS = ("changed", "unchanged", "not_comparable")
 BOX_KEYS = ("xmin", "ymin", "xmax", "ymax")
 LOWEST_SCORE = 0.1  # weaker candidates are many, and only the best of them matters, as `top_score`
 # The share of the common view that must be recognised before "unchanged" is promised, with a homography and without.

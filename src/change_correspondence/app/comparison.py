@@ -1,5 +1,6 @@
-"""One pair that has been through the model, and the pictures that the demo shows of it."""
+"""One pair that has been through the model, and the pictures and files that the demo makes of it."""
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -8,14 +9,15 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from ..drawing import MAX_HEIGHT, shown_photos
+from ..drawing import MAX_HEIGHT, draw, shown_photos
 from ..geometry import resize, resizing, size_of, warp
-from ..images import load_reduced
+from ..images import load_image, load_reduced
 from ..pipeline import ChangeCorrespondencePipeline
 from ..postprocessing import Result
 from .pages import data_uri
 
 CROP_SIDE, MOST_CROPS = 168, 60
+BROWSER_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".gif", ".bmp", ".avif")
 
 
 class Comparison:
@@ -28,7 +30,7 @@ class Comparison:
         del self.inputs["pixel_values"]
         self.sizes = [tuple(size) for size in self.inputs["photo_sizes"][0].tolist()]
         self.painted: np.ndarray | None = None  # a mask of any size over the before photo, of what to ignore
-        self.scratch = TemporaryDirectory()  # it goes when this object does
+        self.scratch = TemporaryDirectory(prefix="change-correspondence-")  # it goes when this object does
 
     def result(self, threshold: float) -> Result:
         options: dict = {"threshold": threshold}
@@ -36,28 +38,43 @@ class Comparison:
             options["ignore"] = cv2.resize(self.painted.view(np.uint8), self.sizes[0], interpolation=cv2.INTER_NEAREST)
         return self.pipe.postprocess((self.outputs, self.inputs), **options)[0]
 
-    def download(self, name: str) -> Path:
-        return Path(self.scratch.name, name)
+    def saved(self, picture: Image.Image, name: str) -> str:
+        picture.save(path := Path(self.scratch.name, name), quality=92)
+        return str(path)
 
-    def aligned_views(self, result: Result) -> tuple[np.ndarray, np.ndarray]:
+    def downloads(self, result: Result) -> tuple[str, str]:
+        """The result as a JSON file, and as a picture."""
+        (path := Path(self.scratch.name, "changes.json")).write_text(json.dumps(result, indent=2))
+        return str(path), self.saved(draw(self.paths[0], self.paths[1], result), "changes.jpg")
+
+    def aligned_views(self) -> tuple[Image.Image, Image.Image]:
         """The before photo, and the after photo warped onto it."""
-        before, after = (preview(path) for path in self.paths)
-        if (matrix := result["alignment"]["matrix"]) is None:
-            return before, resize(after, size_of(before))
+        (before, after), matrix = map(preview, self.paths), self.inputs["homography"][0].numpy()
+        if np.isnan(matrix).any():
+            return Image.fromarray(before), Image.fromarray(resize(after, size_of(before)))
         between = resizing(self.sizes[1], size_of(after)) @ matrix @ resizing(size_of(before), self.sizes[0])
-        return before, warp(after, np.linalg.inv(between), size_of(before))
+        return Image.fromarray(before), Image.fromarray(warp(after, np.linalg.inv(between), size_of(before)))
 
     def crops(self, result: Result) -> list[list[str]]:
         """For each change, a square around its box in each photo, as data URIs."""
         if not result["changes"]:
             return []
-        pixels, boxes = shown_photos(self.paths, result, 2 * self.inputs["pixel_mask"].numel() ** 0.5)
+        pixels, boxes = shown_photos(self.paths, result, 3 * self.inputs["pixel_mask"].numel() ** 0.5)
         photos = [Image.fromarray(photo) for photo in pixels]
         return [[data_uri(crop(*each)) for each in zip(photos, pair, strict=True)] for pair in boxes[:MOST_CROPS]]
 
 
+def displayable(path: str) -> str | None:
+    """Checks an upload. If browsers cannot show its format, gives the path of a PNG with the same pixels."""
+    if Path(path).suffix.lower() in BROWSER_SUFFIXES:
+        preview(path)
+        return None
+    Image.fromarray(load_image(path)).save(copy := f"{path}.png", compress_level=1)
+    return copy
+
+
 def preview(path: str) -> np.ndarray:
-    pixels = load_reduced(path, MAX_HEIGHT)[0]
+    pixels = load_reduced(path, 0.75 * MAX_HEIGHT)[0]
     factor = min(1, MAX_HEIGHT / np.sqrt(np.prod(size_of(pixels))))
     return resize(pixels, (round(pixels.shape[1] * factor), round(pixels.shape[0] * factor)))
 

@@ -9,6 +9,8 @@ from typing import Any
 from ..data.listing import ListedPair
 from ..files import digest, replacing
 from ..pipeline import ChangeCorrespondencePipeline
+from ..postprocessing import VERDICTS
+from .words import describe
 
 RESULTS_FILE = "results.jsonl"
 ERROR = "error"
@@ -36,11 +38,18 @@ def read_entries(path: Path) -> Iterator[Entry]:
         for number, line in enumerate(lines, 1):
             try:
                 if line.strip():
-                    entry = json.loads(line)
-                    yield entry | {name: entry[name] for name in ("before", "after", "verdict", "stamp")}
-            except (ValueError, KeyError, TypeError) as error:
+                    yield checked(json.loads(line))
+            except (ValueError, KeyError, TypeError, AttributeError) as error:
                 if line.endswith("\n"):
                     raise ValueError(f"{path}, line {number} is not a result: delete that line to go on") from error
+
+
+def checked(entry: Any) -> Entry:
+    if entry["verdict"] not in (ERROR, *VERDICTS) or not {"before", "after", "stamp"} <= entry.keys():
+        raise ValueError("a field is wrong or missing")
+    if entry["verdict"] != ERROR:
+        describe(entry)  # it reads every figure that the report will
+    return entry
 
 
 def still_to_do(path: Path, pairs: Sequence[ListedPair]) -> list[ListedPair]:

@@ -4,6 +4,7 @@ A row's file is its bytes, its path, or what `datasets` gives for an image.
 """
 
 import io
+import unicodedata
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -101,14 +102,15 @@ def parse_labels(row: Row) -> dict[str, Any]:
 
 
 def text_field(row: Row, name: str) -> str:
-    return "" if row.get(name) is None else str(row[name])
+    """The same for every way of typing it, so that one scene is never taken for two."""
+    return "" if row.get(name) is None else " ".join(unicodedata.normalize("NFC", str(row[name])).split())
 
 
 def parse_change(fields: Row) -> LabelledChange:
     before, after = (None if (box := fields.get(f"box_{side}")) is None else parse_box(box) for side in SIDES)
     if before is None and after is None:
         raise ValueError("a change needs box_before, box_after or both")
-    kind = text_field(fields, "kind").strip().lower() or None
+    kind = text_field(fields, "kind").lower() or None
     if kind not in KINDS:
         raise ValueError(f"kind must be added, removed, replaced or null, not {fields['kind']}")
     return LabelledChange(kind, before, after, parse_array(fields.get("outline"), (-1, 2)))

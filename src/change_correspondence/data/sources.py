@@ -10,7 +10,7 @@ from .schema import LabelledPair
 from .storage import METADATA, StoredPairs, named_pair, read_pairs
 
 SPLIT_NAMES = {"val": "validation", "valid": "validation", "dev": "validation"}
-SHUFFLE_BUFFER = 256
+SHUFFLE_BUFFER = 128
 
 
 class StreamedPairs:
@@ -23,7 +23,8 @@ class StreamedPairs:
         return (named_pair(row, self.name, index) for index, row in enumerate(self.rows))
 
     def shuffled_rows(self, seed: int) -> Iterator[Row]:
-        return iter(self.rows.shuffle(seed=seed, buffer_size=SHUFFLE_BUFFER))
+        # Reading several shards at once would cost a pause of seconds after every epoch.
+        return iter(self.rows.shuffle(seed=seed, buffer_size=SHUFFLE_BUFFER, max_buffer_input_shards=1))
 
 
 Pairs = StoredPairs | StreamedPairs
@@ -43,12 +44,12 @@ def open_splits(name: str | Path, streaming: bool = False) -> dict[str, Pairs]:
     if not path.exists() and (len(path.parts) != 2 or path.suffix == ".parquet" or path.parent.is_dir()):
         raise FileNotFoundError(f"{name}: no such file or folder")
 
-    from datasets import Image, load_dataset  # slow, and not needed for an image folder
+    from datasets import Dataset, Image, IterableDataset, load_dataset  # slow, and not needed for an image folder
     from datasets.exceptions import DatasetsError
 
     try:
         if path.is_file():
-            splits = load_dataset("parquet", data_files=glob.escape(str(path)), streaming=streaming)
+            splits = {"train": (IterableDataset if streaming else Dataset).from_parquet(glob.escape(str(path)))}
         else:
             splits = load_dataset(str(path.resolve() if path.exists() else name), streaming=streaming)
     except DatasetsError as error:

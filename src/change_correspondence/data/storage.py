@@ -40,7 +40,7 @@ def read_pairs(folder: str | Path) -> StoredPairs:
     for number, line in enumerate(read_text(path).replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1):
         if line.strip():
             with naming(f"{path}, line {number}"):
-                parse_labels(row := json.loads(line) | {"line": number})
+                parse_labels(row := parse_line(line) | {"line": number})
                 for name, column in FILE_COLUMNS.items():
                     stored = row[column] if name in SIDES else row.get(column)
                     row[name] = find_file(path.parent, stored) if stored else None
@@ -48,6 +48,15 @@ def read_pairs(folder: str | Path) -> StoredPairs:
     if not rows:
         raise ValueError(f"{path}: there are no pairs")
     return StoredPairs(rows, str(path))
+
+
+def parse_line(line: str) -> Row:
+    try:
+        if isinstance(row := json.loads(line), dict):
+            return row
+    except json.JSONDecodeError as error:
+        raise ValueError(f"each line must be one JSON object ({error.msg}, at column {error.colno})") from error
+    raise ValueError("each line must be one JSON object, with no list around them")
 
 
 def write_pairs(pairs: Iterable[LabelledPair], folder: str | Path) -> int:

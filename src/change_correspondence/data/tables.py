@@ -4,7 +4,7 @@ import csv
 import io
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ..files import read_text
@@ -48,15 +48,24 @@ def column_name(cell: str) -> str:
     return re.sub(r"_(file_?name|file|path|image|photo)$", "", re.sub(r"([xy])_(min|max)$", r"\1\2", name))
 
 
-def parse_pixels(cell: str) -> float:
-    number = re.sub(r"\s|px$", "", cell)
-    if re.fullmatch(r"[1-9]\d?[.,]\d{3}", number):
-        whole, fraction = number[:-4], number[-3:]
-        raise ValueError(f"{cell} could be {whole}{fraction} or about {whole}: write it without a thousands separator")
-    try:
-        return float(number.replace(",", "."))
-    except ValueError:
-        raise ValueError(f'"{cell}" is not a number of pixels') from None
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """The point or comma, if the numbers use one where no thousands separator could stand."""
+    found = (re.fullmatch(r"(?:\d{3,}|0)([.,])\d+|\d+([.,])(?:\d\d?|\d{4,})", cell) for cell in cells)
+    marks = {match[1] or match[2] for match in found if match}
+    return marks.pop() if len(marks) == 1 else None
+
+
+def parse_pixels(cell: str, mark: str | None) -> float:
+    number = re.sub(r"[\s']|px$", "", unicodedata.normalize("NFKC", cell)).replace("\N{MINUS SIGN}", "-")
+    if grouped := re.fullmatch(r"([1-9]\d?)([.,])(\d{3})([.,]\d+)?", number):
+        whole, separator, group, fraction = grouped.groups("")
+        if not fraction and mark is None:
+            raise ValueError(f"{cell} could be {whole}{group} or about {whole}: write it without a thousands separator")
+        if fraction or separator != mark:
+            number = whole + group + fraction
+    if not re.fullmatch(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d\d?)?", number):
+        raise ValueError(f'"{cell}" is not a number of pixels')
+    return float(number.replace(",", "."))
 
 
 def find_file(folder: Path, name: str) -> Path:

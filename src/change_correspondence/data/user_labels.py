@@ -14,7 +14,7 @@ from ..postprocessing import BOX_KEYS, SIDES
 from .listing import photos_by_name
 from .rows import Row, naming, parse_change
 from .schema import KINDS
-from .tables import Cells, find_file, parse_pixels, read_table
+from .tables import Cells, decimal_mark, find_file, parse_pixels, read_table
 
 UNCHANGED = ("unchanged", "no change")
 SIZE_KEYS = ("x", "y", "width", "height")
@@ -31,13 +31,15 @@ def read_csv_labels(path: Path, empty_is_unchanged: bool = False) -> UserLabels:
     """A line is a change. Lines with the same two photos make a pair."""
     pairs: dict[tuple[Path, ...], Row] = {}
     unchanged = set()
-    for number, cells in read_table(path):
+    table = list(read_table(path))
+    mark = decimal_mark(x for _, cells in table for name, x in cells.items() if name.endswith(BOX_KEYS + SIZE_KEYS))
+    for number, cells in table:
         with naming(f"{path}, line {number}"):
             if missing := [side for side in SIDES if not cells[side]]:
                 raise ValueError(f"there is no {missing[0]} photo")
             photos = tuple(find_file(path.parent, cells[side]) for side in SIDES)
             row = pairs.setdefault(photos, new_row(photos, cells["after"], cells.get("scene", "")) | {"line": number})
-            kind, boxes = cells.get("kind", "").lower(), csv_boxes(cells)
+            kind, boxes = cells.get("kind", "").lower(), csv_boxes(cells, mark)
             if kind in UNCHANGED:
                 unchanged.add(photos)
             elif kind or boxes:
@@ -48,7 +50,7 @@ def read_csv_labels(path: Path, empty_is_unchanged: bool = False) -> UserLabels:
     return labelled_only(pairs, unchanged, empty_is_unchanged)
 
 
-def csv_boxes(cells: Cells) -> dict[str, list[float]]:
+def csv_boxes(cells: Cells, mark: str | None) -> dict[str, list[float]]:
     """Columns without a side, such as `xmin`, describe the photo that `box_in` names, or else the after photo."""
     if (side := cells.get("box_in", "").lower() or "after") not in (*SIDES, "both"):
         raise ValueError(f"box_in must be before, after or both, not {side}")
@@ -60,7 +62,7 @@ def csv_boxes(cells: Cells) -> dict[str, list[float]]:
                 continue
             has_columns, values = True, [cells[prefix + key] for key in keys]
             if any(values):
-                box = [parse_pixels(value) for value in values]
+                box = [parse_pixels(value, mark) for value in values]
                 boxes |= {f"box_{name}": checked(box if keys is BOX_KEYS else from_size(box)) for name in sides}
     if not has_columns and cells.get("kind", "").lower() not in UNCHANGED:
         raise ValueError(f"boxes need the columns {', '.join(BOX_KEYS)}, or {', '.join(SIZE_KEYS)}")

@@ -9,7 +9,7 @@ import numpy as np
 from ..data.schema import LabelledPair
 from ..geometry import size_of
 from ..pipeline import ChangeCorrespondencePipeline
-from ..postprocessing import Result
+from ..postprocessing import VERDICTS, Result
 from ..processing import predictions
 from .dense import Counts, dense_counts, dense_figures
 from .judging import IGNORED, WRONG, Judge, Judgement
@@ -17,7 +17,6 @@ from .metrics import average_precision, precision_recall_f1, ratio
 from .stages import PIPELINE, RANKED, TOP_BOXES, Output, of_result, paper_stages, true_box_stages
 
 WORST_KEPT = 8
-VERDICTS = ("changed", "unchanged", "not_comparable")
 
 
 class Failure(NamedTuple):

@@ -74,7 +74,7 @@ def center_losses(
 def highest_peaks(heat: Tensor, count: int) -> tuple[Tensor, Tensor]:
     """The scores and flat cell indices of up to `count` local maxima of `(n, 1, rows, columns)` scores."""
     peaks = (heat * (heat == F.max_pool2d(heat, 3, stride=1, padding=1))).flatten(1)
-    return peaks.topk(min(count, peaks.shape[1]))
+    return peaks.topk(torch.sym_min(count, peaks.shape[1]))
 
 
 def decode_peaks(heat: Tensor, boxes: Tensor, count: int) -> tuple[Tensor, Tensor]:
@@ -83,7 +83,7 @@ def decode_peaks(heat: Tensor, boxes: Tensor, count: int) -> tuple[Tensor, Tenso
     Each box is the mean of those, from any cell, that agree with the peak's own.
     """
     scores, cells = highest_peaks(heat, count)
-    voter_scores, voter_cells = heat.flatten(1).topk(min(4 * count, boxes.shape[1]))
+    voter_scores, voter_cells = heat.flatten(1).topk(torch.sym_min(4 * count, boxes.shape[1]))
     own, voters = take(boxes, cells), take(boxes, voter_cells)
     agreement = (iou_and_giou(own[:, :, None], voters[:, None])[0] - 0.5).clamp(min=0)
     votes = agreement * voter_scores[:, None].square()

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from .correlation import global_correlation
-from .layers import cell_grid, other_view, take, to_map, to_tokens
+from .layers import Conv, cell_grid, is_eager_on_cpu, other_view, take, to_map, to_tokens
 
 STILL_REACH = 2
 
@@ -26,7 +26,7 @@ class CoAttention(nn.Module):
 
     def __init__(self, channels: int, width: int) -> None:
         super().__init__()
-        self.describe = nn.Conv2d(channels, width, 1)
+        self.describe = Conv(channels, width, 1)
         self.log_sharpness = nn.Parameter(torch.zeros(1))
         self.log_locality = nn.Parameter(torch.zeros(1))
 
@@ -35,7 +35,7 @@ class CoAttention(nn.Module):
         descriptors = self.describe(features)
         similarity = global_correlation(descriptors, other_view(descriptors))
         grid = cell_grid(features)
-        spread = 1 + (grid[:, None] - grid).square().sum(-1)
+        spread = 1 + squared_distances(grid, grid)
         if is_still is not None:
             similarity = similarity.masked_fill(is_still[:, None, None] & (spread > 1 + STILL_REACH**2), 0)
         seen = to_tokens(valid)
@@ -48,7 +48,7 @@ class CoAttention(nn.Module):
             confidence = mutual.sum(-1, keepdim=True)
             offsets = mutual @ grid / confidence - grid
             flow = smooth_offsets(offsets, confidence * seen + 1e-6, spread)
-            near_flow = (1 + torch.cdist(grid + flow, grid[None]).square() / 4).reciprocal()
+            near_flow = (1 + squared_distances(grid + flow, grid) / 4).reciprocal()
             margin = (grid + flow).minimum(grid[-1] + 0.5 - grid - flow).amin(-1, keepdim=True)
         evidence = [
             similarity.diagonal(dim1=1, dim2=2)[..., None],
@@ -58,12 +58,17 @@ class CoAttention(nn.Module):
             confidence,
             (offsets - flow).norm(dim=-1, keepdim=True).log1p(),
             flow.norm(dim=-1, keepdim=True).log1p(),
-            margin.clamp(-2, 0.5),
+            margin.clamp(-2.0, 0.5),
             seen,
         ]
-        attended = probability @ to_tokens(other_view(features))
+        attended = probability.to(features.dtype) @ to_tokens(other_view(features))
         maps = (to_map(x.to(features.dtype), features) for x in (attended, flow, torch.cat(evidence, -1)))
         return Matches(log_probability, *maps)
+
+
+def squared_distances(points: Tensor, grid: Tensor) -> Tensor:
+    """From each of `(..., n, 2)` points to each of `(m, 2)`."""
+    return (points[..., :1] - grid[:, 0]).square() + (points[..., 1:] - grid[:, 1]).square()
 
 
 def smooth_offsets(offsets: Tensor, confidence: Tensor, spread: Tensor) -> Tensor:
@@ -83,12 +88,14 @@ def best_nearby(features: Tensor, flow: Tensor, reach: float = 8) -> Tensor:
     tokens = to_tokens(features)
     with torch.no_grad(), torch.autocast(features.device.type, enabled=False):
         descriptors = F.normalize(tokens.float(), dim=-1)
-        places = (cell_grid(features) / reach).expand(len(features), -1, -1)
+        places = (cell_grid(features) / reach).expand(features.shape[0], -1, -1)
         expected = places + to_tokens(flow) / reach
         # The squared distance, expanded, rides along in the same matrix product.
         queries = torch.cat([descriptors, 2 * expected, -torch.ones_like(places)], -1)
         keys = torch.cat([other_view(descriptors), places, places.square()], -1)
-        best = torch.stack([(query @ key.T).max(-1).indices for query, key in zip(queries, keys, strict=True)])
+        # One view at a time stays in a CPU's cache.
+        parts = zip(queries.split(1), keys.split(1), strict=True) if is_eager_on_cpu(keys) else [(queries, keys)]
+        best = torch.cat([(query @ key.mT).max(-1).indices for query, key in parts])
     return to_map(take(other_view(tokens), best), features)
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..data.rows import Row, encode_labels, file_bytes
+from ..data.rows import Row, encode_labels, file_bytes, text_field
 from ..data.storage import named_pair
 from ..files import digest
 from ..geometry import SIZE_DIVISOR, box_area, size_of
@@ -19,8 +19,8 @@ MAX_WORKING_SIZE = 2048
 HELD_OUT_SHARE, MOST_HELD_OUT = 0.1, 200
 # What related pairs have in common, the widest first.
 GROUPINGS: dict[str, Callable[[Row], str]] = {
-    "source photo": lambda row: str(row.get("source") or ""),
-    "scene": lambda row: str(row.get("scene") or ""),
+    "source photo": lambda row: text_field(row, "source"),
+    "scene": lambda row: text_field(row, "scene").casefold(),
     "before photo": lambda row: digest(file_bytes(row["before"])),
     "after photo": lambda row: digest(file_bytes(row["after"])),
 }

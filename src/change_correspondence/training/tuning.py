@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from numpy.random import Generator
+from torch.utils.data import Subset
 from tqdm import tqdm
 
 from ..data.rows import Row
@@ -26,7 +27,7 @@ from .survey import MOST_HELD_OUT, Holdout, choose_holdout, needed_working_size,
 from .validation import Validation
 from .variation import varied
 
-SURVEYED_OF_A_STREAM = 1000
+SURVEYED_OF_A_STREAM = 500
 MOST_VALIDATED = 1000
 CACHE_BYTES = 2**29
 BYTES_A_PIXEL = 18  # two photos, four masks and the flow
@@ -70,14 +71,10 @@ def fine_tune(
 ) -> Tuning:
     """Without `validation_pairs`, some of `pairs` are held out. Without `working_size`, the labels decide it."""
     accelerator, config = build_accelerator(settings, output), model.config
-    rows = head(pairs, SURVEYED_OF_A_STREAM)
+    rows = islice(pairs.rows, SURVEYED_OF_A_STREAM) if isinstance(pairs, StreamedPairs) else pairs.rows
     surveyed = survey(tqdm(rows, "Checking", unit="pair", disable=None, leave=False), pairs.name)
-    if validation_pairs is None:
-        holdout = choose_holdout(surveyed, seed)
-        held_out = StoredPairs([rows[index] for index in holdout.indices[: 2 * MOST_HELD_OUT]], pairs.name)
-    else:
-        holdout = None
-        held_out = StoredPairs(list(islice(validation_pairs.rows, MOST_VALIDATED)), validation_pairs.name)
+    holdout = None if validation_pairs else choose_holdout(surveyed, seed)
+    held_out = picked(validation_pairs or pairs, holdout.indices if holdout else None)
     checked = survey(held_out.rows, held_out.name)
     working_size = working_size or needed_working_size(config, surveyed)
     recipe = {
@@ -117,9 +114,14 @@ def fine_tune(
     )
 
 
-def head(pairs: Pairs, count: int) -> Sequence[Row]:
-    """All the rows, or the first of a stream."""
-    return list(islice(pairs.rows, count)) if isinstance(pairs, StreamedPairs) else pairs.rows
+def picked(pairs: Pairs, indices: Sequence[int] | None) -> StoredPairs:
+    """The pairs at `indices`, or else the first. Those of a stream have to stay in memory, so they are fewer."""
+    if isinstance(pairs, StreamedPairs):
+        wanted = set((indices or range(MOST_HELD_OUT))[:MOST_HELD_OUT])
+        rows: Any = [row for index, row in enumerate(islice(pairs.rows, max(wanted) + 1)) if index in wanted]
+    else:
+        rows = Subset(pairs.rows, (indices or range(len(pairs)))[:MOST_VALIDATED])  # type: ignore[arg-type]
+    return StoredPairs(rows, pairs.name)
 
 
 def kept_rows(pairs: StreamedPairs, holdout: Holdout | None, seed: int) -> Iterator[Row]:

@@ -68,7 +68,7 @@ def contrastive_loss(classifier: nn.Module, embeddings: Tensor, if_right: Tensor
         pair, substitute = pair[:, kept], substitute[:, kept]
         unit = F.normalize(pair.detach().float(), dim=-1)
         left, right = (
-            torch.from_numpy(x).to(pair.device) for x in linear_sum_assignment((1 - unit[0] @ unit[1].T).cpu())
+            torch.from_numpy(x).to(pair.device) for x in linear_sum_assignment((1 - unit[0] @ unit[1].T).float().cpu())
         )
         is_right = (left == right)[:, None]
         joined = [torch.cat([source[0, left], source[1, right]], -1) for source in (substitute, pair)]

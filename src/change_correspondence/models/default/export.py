@@ -1,9 +1,11 @@
 """The network as an ONNX graph with a free batch and frame size."""
 
+import logging
 import warnings
 from pathlib import Path
 
 import torch
+from onnx_ir.passes.common import ClearMetadataAndDocStringPass
 from torch import Tensor, nn
 from torch.export import Dim
 
@@ -33,14 +35,12 @@ def export_onnx(model: nn.Module, path: Path) -> None:
     batch, height, width = Dim("batch"), SIZE_DIVISOR * Dim("rows", min=2), SIZE_DIVISOR * Dim("columns", min=2)
     example = torch.zeros(3, 2, 3, 224, 288), torch.ones(3, 224, 288, dtype=torch.bool), torch.ones(3, dtype=torch.bool)
     shapes = {0: batch, 3: height, 4: width}, {0: batch, 1: height, 2: width}, {0: batch}
-    with warnings.catch_warnings(action="ignore"), replacing(path) as partial:
-        torch.onnx.export(
-            Flat(model).eval(),
-            example,
-            partial,
-            input_names=INPUTS,
-            output_names=OUTPUTS,
-            dynamic_shapes=shapes,
-            external_data=False,
-            verbose=False,
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it warns about torchvision, which is not used
+    with warnings.catch_warnings(action="ignore"):
+        program = torch.onnx.export(
+            Flat(model).eval(), example, input_names=INPUTS, output_names=OUTPUTS, dynamic_shapes=shapes, verbose=False
         )
+    assert program is not None
+    ClearMetadataAndDocStringPass()(program.model)  # it holds stack traces, with the paths of this computer
+    with replacing(path) as partial:
+        program.save(partial, external_data=False)

@@ -11,7 +11,7 @@ from transformers import initialization as init
 from ..base import DetectorModel
 from ..centers import cell_boxes, cells_inside, center_losses, decode_peaks
 from ..correspondence import CoAttention, Matches, best_nearby, matching_loss
-from ..layers import conv_norm, dense_block, join, other_view, pick, upsample, wide_block
+from ..layers import Conv, conv_norm, dense_block, join, other_view, pick, upsample, wide_block
 from ..mobilenet import MobileNet, ScaledConv
 from ..outputs import ChangeCorrespondenceOutput
 from ..tiling import run_in_levels
@@ -78,10 +78,10 @@ class ChangeCorrespondenceModel(DetectorModel):
         self.backbone = MobileNet()
         self.coarse = CoarseComparison(config.coarse_width)
         self.fine = FineComparison(config.coarse_width, config.fine_width)
-        self.visibility_head = nn.Conv2d(config.coarse_width, 1, 1)
-        self.heat_head = nn.Conv2d(config.fine_width, 1, 1)
-        self.box_head = nn.Conv2d(config.fine_width, 4, 1)
-        self.mask_head = nn.Conv2d(config.fine_width, (FINE_STRIDE // MASK_STRIDE) ** 2, 1)
+        self.visibility_head = Conv(config.coarse_width, 1, 1)
+        self.heat_head = Conv(config.fine_width, 1, 1)
+        self.box_head = Conv(config.fine_width, 4, 1)
+        self.mask_head = Conv(config.fine_width, (FINE_STRIDE // MASK_STRIDE) ** 2, 1)
         self.post_init()
 
     def _init_weights(self, module: nn.Module) -> None:

@@ -1,0 +1,76 @@
+"""What fine-tuning makes of labels, and the stock `Trainer`."""
+
+import datasets
+import numpy as np
+import pytest
+import torch
+from scenes import BOX, TABLE, WITH_BADGE, tiny_cyws, tiny_simsac
+from transformers import AutoModel, Trainer, TrainingArguments
+
+from change_correspondence import DEFAULT_CHECKPOINT, ChangeCorrespondenceConfig
+from change_correspondence.data.rows import encode_pair
+from change_correspondence.data.schema import LabelledChange, LabelledPair
+from change_correspondence.training.batches import StreamedBatches
+from change_correspondence.training.collator import Collator
+from change_correspondence.training.preparation import prepared
+from change_correspondence.training.survey import choose_holdout, needed_working_size, survey
+
+CONFIG = ChangeCorrespondenceConfig()
+
+
+@pytest.mark.parametrize("build", [lambda: AutoModel.from_pretrained(DEFAULT_CHECKPOINT), tiny_cyws, tiny_simsac])
+def test_stock_trainer(labelled, tmp_path, build):
+    model, rows = build(), datasets.load_dataset("imagefolder", data_dir=labelled, split="train")
+    start = torch.nn.utils.parameters_to_vector(model.parameters()).clone()
+    sizes = {"max_steps": 2, "per_device_train_batch_size": 2, "dataloader_pin_memory": False}
+    arguments = TrainingArguments(tmp_path, remove_unused_columns=False, report_to=[], **sizes)
+    trainer = Trainer(model, arguments, Collator(model.config), rows)
+    assert np.isfinite(trainer.train().training_loss)
+    assert np.isfinite(trainer.evaluate(rows.select(range(3)))["eval_loss"])
+    tuned = AutoModel.from_pretrained(tmp_path / "checkpoint-2")
+    assert not torch.equal(start.cpu(), torch.nn.utils.parameters_to_vector(tuned.parameters()))
+
+
+def test_a_box_in_one_photo_is_carried_to_the_other():
+    pair = LabelledPair(WITH_BADGE[:, 100:], TABLE, [LabelledChange("removed", None, BOX)])
+    (change,) = prepared(ChangeCorrespondenceConfig(working_size=512), pair).changes
+    np.testing.assert_allclose(change.box_before, BOX - (100, 0, 100, 0), atol=2)
+
+
+def test_crops_keep_boxes_on_their_objects():
+    after = np.zeros((900, 1200, 3), np.uint8)
+    after[300:360, 700:820] = 255
+    box = np.array([700.0, 300, 820, 360])
+    pair = LabelledPair(np.zeros_like(after), after, [LabelledChange("added", box, box)], np.eye(3))
+    torch.manual_seed(0)
+    batch = Collator(ChangeCorrespondenceConfig(working_size=512))([pair] * 12)
+    boxed = [(x[1, 0], box[1, 0]) for x, box in zip(batch["pixel_values"], batch["labels"]["boxes"], strict=True)]
+    assert sum(bool(box.any()) for _, box in boxed) > 6
+    for view, box in (each for each in boxed if each[1].any()):
+        rows, columns = torch.nonzero(view > 0.1 * view.max()).T
+        np.testing.assert_allclose([columns.min(), rows.min(), columns.max() + 1, rows.max() + 1], box, atol=2)
+
+
+@pytest.mark.parametrize(("side", "working_size"), [(100, 256), (30, 416), (5, 512)])
+def test_working_size_follows_the_labels_up_to_the_photos_own(side, working_size):
+    pair = LabelledPair(TABLE, TABLE, [LabelledChange(None, None, np.array([0.0, 0, side, side]))])
+    assert needed_working_size(CONFIG, survey([encode_pair(pair)], "")) == working_size
+
+
+def test_one_scene_is_held_out_by_photo():
+    rows = [
+        encode_pair(LabelledPair(TABLE[:32, :32] + index // 3, TABLE[:32, :32] + index, scene="a"))
+        for index in range(12)
+    ]
+    holdout = choose_holdout(survey(rows, ""), 0)
+    assert holdout.grouping == "before photo" and len({index // 3 for index in holdout.indices}) == 1
+    assert [index for index, row in enumerate(rows) if holdout.holds(row)] == holdout.indices
+
+
+def test_readers_of_one_stream_take_disjoint_rows():
+    def epoch(seed):
+        return iter(np.random.default_rng(seed).permutation(6))
+
+    first, second = (StreamedBatches(CONFIG, epoch, 1) for _ in range(2))
+    taken = [reader.item(position) for position, reader in enumerate([first, second] * 6)]
+    assert sorted(taken[:6]) == sorted(taken[6:]) == list(range(6)) and taken[:6] != taken[6:]
