@@ -3,22 +3,15 @@
 import argparse
 from collections import defaultdict
 
-import cv2
 import numpy as np
+from peers import blobs, difference
 
 from change_correspondence.data.storage import read_pairs
 from change_correspondence.evaluation.dense import dense_figures, mask_counts
-from change_correspondence.geometry import coverage, resizing, size_of, warp
+from change_correspondence.geometry import resizing, size_of
 from change_correspondence.matching.alignment import align
 
 LEVELS = (20, 30, 40, 50, 60, 80)
-
-
-def difference(own: np.ndarray, other: np.ndarray, to_own: np.ndarray) -> np.ndarray:
-    """After matching the exposure, and only where both photos reach."""
-    warped, seen = warp(other, to_own, size_of(own)).astype(np.float32), coverage(size_of(other), to_own, size_of(own))
-    warped = (warped - warped[seen].mean(0)) * own[seen].std(0) / (warped[seen].std(0) + 1e-3) + own[seen].mean(0)
-    return np.abs(cv2.GaussianBlur(warped - own, (5, 5), 0)).max(-1) * seen
 
 
 def main() -> None:
@@ -32,9 +25,7 @@ def main() -> None:
             if truth is not None:
                 levels = difference(photos[side], photos[1 - side], to_own)
                 for level in LEVELS:
-                    found = cv2.morphologyEx((levels > level).view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
-                    found = cv2.morphologyEx(found, cv2.MORPH_CLOSE, np.ones((7, 7), np.uint8))
-                    counts[level].append(mask_counts(found > 0, truth))
+                    counts[level].append(mask_counts(blobs(levels, level) > 0, truth))
     for level, tally in counts.items():
         print(f"level {level}: pixel F1 {dense_figures(tally)['pixel_f1']:.3f}")
 

@@ -55,12 +55,18 @@ def check_resumable(folder: Path, recipe: Mapping[str, Any]) -> None:
         if differing := [name for name in stored | wanted if stored.get(name) != wanted.get(name)]:
             changes = ", ".join(f"{name} {stored.get(name)} (now {wanted.get(name)})" for name in differing)
             raise FileExistsError(f"{folder} was begun with {changes}; repeat that, or choose a new output folder")
-    elif folder.exists() and any(not path.name.endswith(PARTIAL) for path in folder.iterdir()):
+    check_new_or_begun(folder)
+
+
+def check_new_or_begun(folder: Path) -> None:
+    names = [path.name for path in folder.iterdir() if not path.name.endswith(PARTIAL)] if folder.exists() else []
+    if names and RECIPE_FILE not in names:
         raise FileExistsError(f"{folder} already exists and holds nothing to resume; choose a new output folder")
 
 
 def begin_or_resume(folder: Path, recipe: Mapping[str, Any]) -> None:
     check_resumable(folder, recipe)
     folder.mkdir(parents=True, exist_ok=True)
-    with replacing(folder / RECIPE_FILE) as path:
-        path.write_text(json.dumps(recipe, indent=2) + "\n")
+    if not (folder / RECIPE_FILE).exists():
+        with replacing(folder / RECIPE_FILE) as path:
+            path.write_text(json.dumps(recipe, indent=2) + "\n")

@@ -55,7 +55,9 @@ def load_reduced(image: ImageInput, side: float | None) -> tuple[np.ndarray, Siz
 
 def load_mask(image: ImageInput) -> np.ndarray:
     """True where an image is bright, whether it was saved as 0 and 1, or as 0 and 255, even in a JPEG."""
-    levels = load_image(image).max(-1)
+    if isinstance(image, np.ndarray) and image.dtype == bool and image.ndim == 2:
+        return image
+    levels = np.maximum.reduce(list(load_image(image).transpose(2, 0, 1)))  # far faster than `max(-1)`
     return levels > levels.max() // 2
 
 

@@ -86,12 +86,13 @@ def load_model(name: str | None, dtype: str | None = None) -> "DetectorModel":
 
 def load_pipeline(args: argparse.Namespace) -> "ChangeCorrespondencePipeline":
     from change_correspondence import ChangeCorrespondencePipeline
+    from change_correspondence.images import load_mask
 
     options = {name: getattr(args, name, None) for name in PIPELINE_OPTIONS}
     if masks := [region for region in options["ignore"] or () if isinstance(region, str)]:
         if len(args.ignore) > 1:
             raise ValueError("--ignore takes boxes or one mask, not both")
-        options["ignore"] = masks[0]
+        options["ignore"] = load_mask(masks[0])
     return ChangeCorrespondencePipeline(load_model(args.model, args.dtype), device=args.device, **options)
 
 

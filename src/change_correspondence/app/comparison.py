@@ -35,7 +35,9 @@ class Comparison:
     def result(self, threshold: float) -> Result:
         options: dict = {"threshold": threshold}
         if self.painted is not None:
-            options["ignore"] = cv2.resize(self.painted.view(np.uint8), self.sizes[0], interpolation=cv2.INTER_NEAREST)
+            options["ignore"] = (
+                cv2.resize(self.painted.view(np.uint8), self.sizes[0], interpolation=cv2.INTER_NEAREST) > 0
+            )
         return self.pipe.postprocess((self.outputs, self.inputs), **options)[0]
 
     def saved(self, picture: Image.Image, name: str) -> str:

@@ -43,7 +43,7 @@ def read_pairs(folder: str | Path) -> StoredPairs:
                 parse_labels(row := parse_line(line) | {"line": number})
                 for name, column in FILE_COLUMNS.items():
                     stored = row[column] if name in SIDES else row.get(column)
-                    row[name] = find_file(path.parent, stored) if stored else None
+                    row[name] = find_file(path.parent, str(stored)) if stored else None
             rows.append(row)
     if not rows:
         raise ValueError(f"{path}: there are no pairs")

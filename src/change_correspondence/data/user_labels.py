@@ -142,6 +142,7 @@ def add_box(changes: list[Row], side: str, box: list[float], kind: str | None) -
 
 
 def new_row(photos: tuple[Path, ...], name: str, scene: str) -> Row:
+    name = photos[1].name if Path(name).is_absolute() else name  # the id may be published
     return dict(zip(SIDES, photos, strict=True)) | {"id": name, "scene": str(scene), "changes": []}
 
 

@@ -91,5 +91,8 @@ def matching_targets(pair: LabelledPair, frame: Frame) -> dict[str, np.ndarray]:
     reached = np.zeros(seen.shape, np.uint8)
     reached[tuple(((cell_centers(size, MASK_STRIDE) + offsets)[seen] // MASK_STRIDE).astype(int).T[::-1])] = 1
     visibility = np.stack([pool(cv2.morphologyEx(reached, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))), pool(seen)])
-    is_known = pair.flow is not None or pair.homography is not None
-    return {"flow": for_after(flow), "visibility": visibility * (1 if is_known else np.nan)}
+    if pair.flow is None and pair.homography is None:  # someone compared them, so they share at least their middle
+        rows, columns = np.floor_divide(visibility.shape[1:], 4)
+        visibility[:] = np.nan
+        visibility[:, rows:-rows, columns:-columns] = 1
+    return {"flow": for_after(flow), "visibility": visibility}

@@ -1,6 +1,6 @@
 """What a run keeps in its output folder: the model to use, and everything needed to resume."""
 
-import tempfile
+import shutil
 from copy import deepcopy
 from pathlib import Path
 from typing import Any, cast
@@ -51,11 +51,12 @@ class RunState:
 
     def save(self) -> None:
         """The model goes first, so the state of a finished run proves that its model is there too."""
-        with tempfile.TemporaryDirectory(suffix=PARTIAL, prefix=".", dir=self.folder) as scratch:
-            self.average.config.threshold = self.figures.get("threshold", self.average.config.threshold)
-            self.average.save_pretrained(scratch, state_dict=dict(self.best) or None)
-            for path in sorted(Path(scratch).iterdir(), reverse=True):  # the weights before their config
-                path.replace(self.folder / path.name)
+        shutil.rmtree(scratch := self.folder / f".model{PARTIAL}", ignore_errors=True)
+        self.average.config.threshold = self.figures.get("threshold", self.average.config.threshold)
+        self.average.save_pretrained(scratch, state_dict=dict(self.best) or None)
+        for path in sorted(scratch.iterdir(), reverse=True):  # the weights before their config
+            path.replace(self.folder / path.name)
+        scratch.rmdir()
         record = self.step, self.seconds, self.best, self.figures
         with replacing(self.folder / STATE_FILE) as path:
             torch.save({"format": STATE_FORMAT, "record": record, "parts": [x.state_dict() for x in self.parts]}, path)

@@ -16,7 +16,7 @@ from ..models.configuration import DetectorConfig
 
 BOX_SIDE = 24  # working pixels: three cells, as what differs is often only a part of its box
 MAX_WORKING_SIZE = 2048
-HELD_OUT_SHARE, MOST_HELD_OUT = 0.1, 200
+HELD_OUT_SHARE, MOST_HELD_OUT = 0.15, 200
 # What related pairs have in common, the widest first.
 GROUPINGS: dict[str, Callable[[Row], str]] = {
     "source photo": lambda row: text_field(row, "source"),
@@ -65,7 +65,7 @@ def needed_working_size(config: DetectorConfig, surveyed: Sequence[Surveyed]) ->
 
 
 def choose_holdout(surveyed: Sequence[Surveyed], seed: int) -> Holdout:
-    """Whole groups, up to a tenth of the pairs, by the widest grouping that leaves most of them to train on."""
+    """Whole groups, about 15% of the pairs, by the widest grouping that leaves most of them to train on."""
     wanted = min(MOST_HELD_OUT, math.ceil(HELD_OUT_SHARE * len(surveyed)))
     for level, grouping in enumerate(GROUPINGS):
         sizes = Counter(row.groups[level] for row in surveyed if row.groups[level])

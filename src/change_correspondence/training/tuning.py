@@ -15,7 +15,7 @@ from ..data.rows import Row
 from ..data.schema import LabelledPair
 from ..data.sources import Pairs, StreamedPairs
 from ..data.storage import StoredPairs, named_pair
-from ..files import digest
+from ..files import check_new_or_begun, digest
 from ..models.base import DetectorModel
 from ..models.configuration import DetectorConfig
 from .batches import LabelledBatches, StreamedBatches
@@ -52,7 +52,7 @@ class Tuning:
 def tuning_settings(config: DetectorConfig, **options: Any) -> TrainingSettings:
     """The default architecture bears a high rate. The others get their papers' optimiser."""
     given = {name: value for name, value in options.items() if value is not None}
-    rate = given.pop("learning_rate", 2e-3 if config.framing == "aligned" else 1e-4)
+    rate = given.pop("learning_rate", 1e-3 if config.framing == "aligned" else 1e-4)
     usual: dict[str, Any] = {"steps": None, "warmup_steps": 20, "average_over_steps": 50, "save_every": 100}
     if config.framing != "aligned":
         usual |= {"optimizer": "adamw", "backbone_learning_rate": rate, "weight_decay": 5e-4}
@@ -70,6 +70,7 @@ def fine_tune(
     working_size: int | None = None,
 ) -> Tuning:
     """Without `validation_pairs`, some of `pairs` are held out. Without `working_size`, the labels decide it."""
+    check_new_or_begun(output)
     accelerator, config = build_accelerator(settings, output), model.config
     rows = islice(pairs.rows, SURVEYED_OF_A_STREAM) if isinstance(pairs, StreamedPairs) else pairs.rows
     surveyed = survey(tqdm(rows, "Checking", unit="pair", disable=None, leave=False), pairs.name)

@@ -5,25 +5,45 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
+from ..data.augmentation import warped_views
 from ..data.schema import LabelledPair
 from ..data.synthesis.light import expose, local_light
 from ..data.synthesis.randomness import log_uniform
+from ..data.synthesis.warps import random_homography
 from ..framing import usual_side
-from ..geometry import scaling, size_of, translation
+from ..geometry import cell_centers, project_points, scaling, size_of, translation
 from ..matching.alignment import Alignment
 from ..models.configuration import DetectorConfig
 
 CROP_SIDE = 224
 CROP_SIZE = (CROP_SIDE, CROP_SIDE)
-UNRELATED_SHARE, OVERVIEW_SHARE, AT_A_CHANGE_SHARE = 0.04, 0.08, 0.7
+UNRELATED_SHARE, UNALIGNED_SHARE = 0.03, 0.08
+OVERVIEW_SHARE, AT_A_CHANGE_SHARE = 0.05, 0.7
 
 
 def varied(config: DetectorConfig, rng: Generator, pair: LabelledPair) -> LabelledPair:
-    """The pair in other light; or, so that the model still knows when it cannot compare, with a photo upside down."""
-    if config.dense_labels == "objects" and rng.random() < UNRELATED_SHARE:
-        nowhere = np.full((*pair.after.shape[:2], 2), np.nan, np.float32)
-        return LabelledPair(pair.before, pair.after[::-1].copy(), flow=nowhere)
+    """The pair in other light. A few are remade, so that the model still knows which photos it can compare."""
+    if config.dense_labels == "objects" and pair.flow is None:
+        if (choice := rng.random()) < UNRELATED_SHARE:
+            nowhere = np.full((*pair.after.shape[:2], 2), np.nan, np.float32)
+            return LabelledPair(pair.before, pair.after[::-1].copy(), flow=nowhere)
+        if (
+            choice < UNRELATED_SHARE + UNALIGNED_SHARE
+            and pair.homography is not None
+            and not any(map(len, pair.ignore))
+        ):
+            pair = unaligned(rng, pair)
     return replace(pair, before=relit(rng, pair.before), after=relit(rng, pair.after))
+
+
+def unaligned(rng: Generator, pair: LabelledPair) -> LabelledPair:
+    """From another viewpoint, as if no homography had been found."""
+    sizes = [size_of(pair.before), size_of(pair.after)]
+    pair = warped_views(pair, [np.eye(3), random_homography(rng, sizes[1], 12, 1.3, 0.2, 0.1)], sizes)
+    assert pair.homography is not None
+    centers = cell_centers(sizes[1])
+    flow = project_points(centers, np.linalg.inv(pair.homography)) - centers
+    return replace(pair, homography=None, flow=flow.astype(np.float32))
 
 
 def relit(rng: Generator, photo: np.ndarray) -> np.ndarray:
