@@ -17,23 +17,27 @@ from ..models.configuration import DetectorConfig
 
 CROP_SIDE = 224
 CROP_SIZE = (CROP_SIDE, CROP_SIDE)
-UNRELATED_SHARE, UNALIGNED_SHARE = 0.03, 0.08
+UNRELATED_SHARE, UNALIGNED_SHARE = 0.08, 0.06
 OVERVIEW_SHARE, AT_A_CHANGE_SHARE = 0.05, 0.7
 
 
 def varied(config: DetectorConfig, rng: Generator, pair: LabelledPair) -> LabelledPair:
     """The pair in other light. A few are remade, so that the model still knows which photos it can compare."""
-    if config.dense_labels == "objects" and pair.flow is None:
-        if (choice := rng.random()) < UNRELATED_SHARE:
-            nowhere = np.full((*pair.after.shape[:2], 2), np.nan, np.float32)
-            return LabelledPair(pair.before, pair.after[::-1].copy(), flow=nowhere)
-        if (
-            choice < UNRELATED_SHARE + UNALIGNED_SHARE
-            and pair.homography is not None
-            and not any(map(len, pair.ignore))
-        ):
-            pair = unaligned(rng, pair)
+    choice = rng.random() if config.dense_labels == "objects" else 1
+    has_only_boxes = pair.flow is None and not any(map(len, pair.ignore))
+    if choice < UNRELATED_SHARE:
+        pair = unrelated(rng, pair)
+    elif choice < UNRELATED_SHARE + UNALIGNED_SHARE and has_only_boxes and pair.homography is not None:
+        pair = unaligned(rng, pair)
     return replace(pair, before=relit(rng, pair.before), after=relit(rng, pair.after))
+
+
+def unrelated(rng: Generator, pair: LabelledPair) -> LabelledPair:
+    """Opposite quarters of the photos, one of them upside down, stand in for two places."""
+    down, across = rng.choice([-1, 1], 2)
+    views = pair.before[::down, ::across], pair.after[::-down, ::-across]
+    before, after = (view[: len(view) // 2, : view.shape[1] // 2].copy() for view in views)
+    return LabelledPair(before, after)
 
 
 def unaligned(rng: Generator, pair: LabelledPair) -> LabelledPair:
