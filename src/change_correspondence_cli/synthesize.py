@@ -42,7 +42,9 @@ def part(text: str) -> tuple[int, int]:
 
 
 def run(args: argparse.Namespace) -> None:
-    from change_correspondence.data.synthesis.dataset import Recipe, synthesize
+    from change_correspondence.app.preview import write_preview
+    from change_correspondence.data.synthesis.dataset import Recipe, Synthesis
+    from change_correspondence.files import begin_or_resume
     from change_correspondence.hub.cards import CARD_FILE, write_dataset_card
 
     if args.output.resolve().is_relative_to(args.photos.resolve()):
@@ -51,8 +53,12 @@ def run(args: argparse.Namespace) -> None:
     # LaMa uses every core, or the GPU, by itself.
     workers = args.workers if args.workers is not None else 0 if args.lama or cores == 1 else min(cores, 16)
     recipe = Recipe(args.pairs, args.validation_pairs, args.preset, args.size, args.seed, args.shard_size, args.license)
-    facts = synthesize(args.photos, args.output, recipe, args.lama, args.part, workers)
+    synthesis = Synthesis(args.photos, recipe, args.lama)
+    examples = synthesis.examples()  # first, so that unusable photos or weights leave no folder behind
+    begin_or_resume(args.output, synthesis.facts)
     if not (args.output / CARD_FILE).exists():
-        write_dataset_card(args.output, facts["splits"], facts)
+        write_preview(examples, args.output / "preview.jpg")
+        write_dataset_card(args.output, synthesis.counts, synthesis.facts)
+    synthesis.write(args.output, args.part, workers)
     share = "" if args.part == (1, 1) else "part {} of {} of ".format(*args.part)
     print(f"{args.output} has {share}{args.pairs + args.validation_pairs} pairs. See {args.output / 'preview.jpg'}.")

@@ -1,1 +1,1 @@
-"""What people see: words, the report on many pairs, and the browser demo."""
+"""What people see: words, reports, and the browser demo."""

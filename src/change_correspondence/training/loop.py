@@ -33,7 +33,7 @@ def log_progress() -> None:
 
 
 def build_accelerator(settings: TrainingSettings, output: Path) -> Accelerator:
-    return Accelerator(
+    accelerator = Accelerator(
         mixed_precision=settings.mixed_precision,
         gradient_accumulation_steps=settings.accumulation,
         log_with=list(settings.trackers) or None,
@@ -41,6 +41,9 @@ def build_accelerator(settings: TrainingSettings, output: Path) -> Accelerator:
         # A batch with no change need not reach every weight.
         kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True)],
     )
+    if len(accelerator.log_with) < len(set(settings.trackers)):  # Accelerate would pass over it in silence
+        raise ValueError(f"not every tracker is installed: {', '.join(settings.trackers)}")
+    return accelerator
 
 
 def train(

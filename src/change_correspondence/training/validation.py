@@ -14,7 +14,7 @@ from ..evaluation.ranking import figures_at, judge_ranked
 from ..pipeline import ChangeCorrespondencePipeline
 from .state import Figures
 
-FALSE_CHANGE_RATE = 0.05  # for a validation set with no change in it
+FALSE_CHANGE_RATE = 0.05  # on an unchanged pair
 
 
 class Validation:
@@ -33,9 +33,11 @@ class Validation:
 
     def recalibrated(self, model: PreTrainedModel) -> Figures:
         judgements = self.judge(model)
-        if average_precision(judgements):
-            return scored(judgements, threshold_for_f1(judgements))
-        return scored(judgements, max(self.start, threshold_for_rate(judgements, FALSE_CHANGE_RATE)))
+        quiet = threshold_for_rate([judgement for judgement in judgements if not judgement.truths], FALSE_CHANGE_RATE)
+        if not average_precision(judgements):
+            return scored(judgements, max(self.start, quiet))
+        # F1 may lower the threshold only as far as the unchanged pairs stay quiet.
+        return scored(judgements, max(threshold_for_f1(judgements), min(self.start, quiet)))
 
 
 def scored(judgements: Sequence[Judgement], threshold: float) -> Figures:

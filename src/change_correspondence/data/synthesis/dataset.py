@@ -11,16 +11,15 @@ from pathlib import Path
 import cv2
 import numpy as np
 import torch
-from PIL import Image
 from torch.utils.data import DataLoader, Dataset
 from tqdm import tqdm
 
-from ...drawing import COLORS, MIN_HEIGHT, Mark, contact_sheet, side_by_side
-from ...files import begin_or_resume, digest, replacing
+from ...files import begin_or_resume, digest
 from ...geometry import Size
 from ..parquet import shard_path, write_shard
 from ..photos import PhotoCollection
 from ..rows import Row, decode_row, encode_pair
+from ..schema import LabelledPair
 from .inpainting import classical_fill, lama_fill
 from .presets import PRESETS
 
@@ -53,45 +52,44 @@ class SyntheticRows(Dataset):
         return row | {"id": f"{self.split}-{index}", "source": next(iter(terms), ""), "credits": credits}
 
 
-def synthesize(
-    photos: Path,
-    output: Path,
-    recipe: Recipe,
-    lama: Path | None = None,
-    part: tuple[int, int] = (1, 1),
-    workers: int = 0,
-) -> dict:
-    """Write the missing shards; of every `part[1]`, only number `part[0]`. Returns the facts for a card."""
-    inpaint = partial(lama_fill, lama) if lama else classical_fill
-    counts = {"train": recipe.pairs} | ({"validation": recipe.validation_pairs} if recipe.validation_pairs else {})
-    sources = {
-        split: SyntheticRows(PhotoCollection(photos, split if len(counts) > 1 else "all", inpaint), recipe, split)
-        for split in counts
-    }
-    used = [photo for source in sources.values() for photo in source.photos.photos]
-    facts = asdict(recipe) | {
-        "photos": len(used),
-        "photos_digest": digest(json.dumps([(photo.name, photo.path.stat().st_size) for photo in used]).encode()),
-        "has_masks": sources["train"].photos.has_masks,
-        "inpainter": f"LaMa, weights {digest(lama.read_bytes())}" if lama else "classical (Telea)",
-    }
-    examples = [sources["train"][index] for index in range(min(PREVIEW_PAIRS, recipe.pairs))]
-    begin_or_resume(output, facts)
-    with replacing(output / "preview.jpg") as path:
-        contact_sheet([draw_row(row) for row in examples], 2).save(path, "JPEG", quality=85)
+class Synthesis:
+    """A recipe applied to a folder of photos. `facts` is all that the pairs depend on."""
 
-    for split, count in counts.items():
-        numbers = range(part[0] - 1, -(-count // recipe.shard_size), part[1])
-        missing = {
-            path: range(count)[number * recipe.shard_size :][: recipe.shard_size]
-            for number in numbers
-            if not (path := shard_path(output, split, number)).exists()
+    def __init__(self, photos: Path, recipe: Recipe, lama: Path | None = None) -> None:
+        inpaint = partial(lama_fill, lama) if lama else classical_fill
+        counts = {"train": recipe.pairs, "validation": recipe.validation_pairs}
+        self.recipe, self.counts = recipe, {split: count for split, count in counts.items() if count}
+        is_split = len(self.counts) > 1
+        self.sources = {
+            split: SyntheticRows(PhotoCollection(photos, split if is_split else "all", inpaint), recipe, split)
+            for split in self.counts
         }
-        rows = made_rows(sources[split], list(missing.values()), workers)
-        for path, indices in missing.items():
-            write_shard(islice(rows, len(indices)), path)
-        next(rows, None)  # lets the bar and the workers finish
-    return facts | {"splits": counts, "terms": Counter(photo.license or recipe.license for photo in used)}
+        used = [photo for source in self.sources.values() for photo in source.photos.photos]
+        self.facts = asdict(recipe) | {
+            "photos": len(used),
+            "photos_digest": digest(json.dumps([(photo.name, photo.path.stat().st_size) for photo in used]).encode()),
+            "has_masks": self.sources["train"].photos.has_masks,
+            "inpainter": f"LaMa, weights {digest(lama.read_bytes())}" if lama else "classical (Telea)",
+            "terms": Counter(photo.license or recipe.license for photo in used),
+        }
+
+    def examples(self) -> list[LabelledPair]:
+        return [decode_row(self.sources["train"][index]) for index in range(min(PREVIEW_PAIRS, self.recipe.pairs))]
+
+    def write(self, output: Path, part: tuple[int, int] = (1, 1), workers: int = 0) -> None:
+        """Write the missing shards; of every `part[1]`, only number `part[0]`."""
+        begin_or_resume(output, self.facts)
+        size = self.recipe.shard_size
+        for split, count in self.counts.items():
+            missing = {
+                path: range(count)[number * size :][:size]
+                for number in range(part[0] - 1, -(-count // size), part[1])
+                if not (path := shard_path(output, split, number)).exists()
+            }
+            rows = made_rows(self.sources[split], list(missing.values()), workers)
+            for path, indices in missing.items():
+                write_shard(islice(rows, len(indices)), path)
+            next(rows, None)  # lets the bar and the workers finish
 
 
 def made_rows(source: SyntheticRows, shards: list[range], workers: int) -> Iterator[Row]:
@@ -106,12 +104,3 @@ def made_rows(source: SyntheticRows, shards: list[range], workers: int) -> Itera
 def one_thread(worker: int) -> None:
     cv2.setNumThreads(0)
     torch.set_num_threads(1)
-
-
-def draw_row(row: Row) -> Image.Image:
-    pair = decode_row(row)
-    marks = [
-        Mark(boxes, change.kind or "", COLORS[index % len(COLORS)])
-        for index, (boxes, change) in enumerate(zip(pair.boxes, pair.changes, strict=True))
-    ]
-    return side_by_side((pair.before, pair.after), marks, (pair.id, f"{len(marks)} changed"), MIN_HEIGHT)

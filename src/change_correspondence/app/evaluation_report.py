@@ -7,11 +7,11 @@ from matplotlib.figure import Figure
 from PIL import Image, ImageDraw
 
 from ..drawing import MIN_HEIGHT, Mark, contact_sheet, side_by_side
+from ..evaluation.evaluation import Evaluation, Failure
+from ..evaluation.judging import IGNORED, WRONG
+from ..evaluation.metrics import average_precision, precision_recall_curve
+from ..evaluation.stages import RANKED
 from ..postprocessing import reported_boxes
-from .evaluation import Evaluation, Failure
-from .judging import IGNORED, WRONG
-from .metrics import average_precision, precision_recall_curve
-from .stages import RANKED
 
 
 def write_report(evaluation: Evaluation, folder: Path) -> None:
