@@ -74,3 +74,10 @@ def test_readers_of_one_stream_take_disjoint_rows():
     first, second = (StreamedBatches(CONFIG, epoch, 1) for _ in range(2))
     taken = [reader.item(position) for position, reader in enumerate([first, second] * 6)]
     assert sorted(taken[:6]) == sorted(taken[6:]) == list(range(6)) and taken[:6] != taken[6:]
+
+
+def test_comparable_pairs_alone_still_teach_what_is_not_comparable():
+    torch.manual_seed(0)
+    pair = LabelledPair(TABLE[::4, ::4], TABLE[::4, ::4], homography=np.eye(3))
+    shares = Collator(CONFIG)([pair] * 60)["labels"]["visibility"].mean((1, 2, 3))
+    assert 2 <= (shares == 0).sum() <= 12 and shares.median() > 0.3

@@ -1,18 +1,15 @@
 """A pair's masks and flow on a network's grids, with axes (view, ...) and NaN for unknown."""
 
 from collections.abc import Sequence
-from functools import cache
 
 import cv2
 import numpy as np
-import torch
 
-from .. import DEFAULT_CHECKPOINT
 from ..data.schema import LabelledPair
-from ..framing import Frame, model_inputs
+from ..framing import Frame
 from ..geometry import cell_centers, inside, project_boxes, project_points, size_of, warp
 from ..models.configuration import DetectorConfig
-from ..models.default.modeling import COARSE_STRIDE, MASK_STRIDE, ChangeCorrespondenceModel
+from ..models.default.modeling import COARSE_STRIDE, MASK_STRIDE
 
 
 def dense_targets(config: DetectorConfig, pair: LabelledPair, frame: Frame) -> dict[str, np.ndarray]:
@@ -94,21 +91,8 @@ def matching_targets(pair: LabelledPair, frame: Frame) -> dict[str, np.ndarray]:
     reached = np.zeros(seen.shape, np.uint8)
     reached[tuple(((cell_centers(size, MASK_STRIDE) + offsets)[seen] // MASK_STRIDE).astype(int).T[::-1])] = 1
     visibility = np.stack([pool(cv2.morphologyEx(reached, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))), pool(seen)])
-    if pair.flow is None and pair.homography is None:
-        visibility = usual_visibility(frame)
-        if pair.changes:  # someone compared them, so they share at least their middle
-            rows, columns = np.floor_divide(visibility.shape[1:], 4)
-            visibility[:, rows:-rows, columns:-columns] = 1
+    if pair.flow is None and pair.homography is None:  # someone compared them, so they share at least their middle
+        rows, columns = np.floor_divide(visibility.shape[1:], 4)
+        visibility[:] = np.nan
+        visibility[:, rows:-rows, columns:-columns] = 1
     return {"flow": for_after(flow), "visibility": visibility}
-
-
-def usual_visibility(frame: Frame) -> np.ndarray:
-    """The bundled model's opinion. Boxes say nothing of which photos are comparable, so tuning would forget that."""
-    with torch.no_grad():
-        visibility = bundled_model()(**model_inputs([frame])).visibility[0]
-    return (2 * visibility.logit()).sigmoid().numpy()  # sharpened, or the many matching pairs would tip it over
-
-
-@cache
-def bundled_model() -> ChangeCorrespondenceModel:
-    return ChangeCorrespondenceModel.from_pretrained(DEFAULT_CHECKPOINT)

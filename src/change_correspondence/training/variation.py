@@ -7,7 +7,7 @@ from numpy.random import Generator
 
 from ..data.augmentation import warped_views
 from ..data.schema import LabelledPair
-from ..data.synthesis.light import expose, local_light
+from ..data.synthesis.light import cover_lens, expose, local_light
 from ..data.synthesis.randomness import log_uniform
 from ..data.synthesis.warps import random_homography
 from ..framing import usual_side
@@ -17,17 +17,19 @@ from ..models.configuration import DetectorConfig
 
 CROP_SIDE = 224
 CROP_SIZE = (CROP_SIDE, CROP_SIDE)
-UNRELATED_SHARE, UNALIGNED_SHARE = 0.08, 0.06
+REMAKES = {"none": 0.82, "unrelated": 0.08, "covered": 0.05, "unaligned": 0.05}
 OVERVIEW_SHARE, AT_A_CHANGE_SHARE = 0.05, 0.7
 
 
 def varied(config: DetectorConfig, rng: Generator, pair: LabelledPair) -> LabelledPair:
     """The pair in other light. A few are remade, so that the model still knows which photos it can compare."""
-    choice = rng.random() if config.dense_labels == "objects" else 1
-    has_only_boxes = pair.flow is None and not any(map(len, pair.ignore))
-    if choice < UNRELATED_SHARE:
+    remake = rng.choice(list(REMAKES), p=list(REMAKES.values())) if config.dense_labels == "objects" else "none"
+    is_flat = pair.homography is not None and pair.flow is None and not any(map(len, pair.ignore))
+    if remake == "unrelated":
         pair = unrelated(rng, pair)
-    elif choice < UNRELATED_SHARE + UNALIGNED_SHARE and has_only_boxes and pair.homography is not None:
+    elif remake == "covered":
+        pair = covered(rng, pair.before)
+    elif remake == "unaligned" and is_flat:
         pair = unaligned(rng, pair)
     return replace(pair, before=relit(rng, pair.before), after=relit(rng, pair.after))
 
@@ -37,7 +39,13 @@ def unrelated(rng: Generator, pair: LabelledPair) -> LabelledPair:
     down, across = rng.choice([-1, 1], 2)
     views = pair.before[::down, ::across], pair.after[::-down, ::-across]
     before, after = (view[: len(view) // 2, : view.shape[1] // 2].copy() for view in views)
-    return LabelledPair(before, after)
+    return LabelledPair(before, after, flow=np.full((*after.shape[:2], 2), np.nan, np.float32))
+
+
+def covered(rng: Generator, photo: np.ndarray) -> LabelledPair:
+    after, hidden = cover_lens(rng, photo)
+    flow = np.where(hidden[..., None], np.nan, np.zeros(2, np.float32))
+    return LabelledPair(photo, after, homography=np.eye(3), flow=flow)
 
 
 def unaligned(rng: Generator, pair: LabelledPair) -> LabelledPair:
@@ -59,8 +67,9 @@ def random_crop(rng: Generator, config: DetectorConfig, pair: LabelledPair, alig
     """The matrix from the anchor photo to a crop. Most are near a change, and half are mirrored."""
     size = np.array(size_of((pair.before, pair.after)[alignment.anchor]))
     scale = usual_side(tuple(size), config.working_size) / np.sqrt(size.prod()) * log_uniform(rng, 0.85, 1.2)
-    # Views that are not aligned have the same content only as wholes.
-    if alignment.matrix is None or rng.random() < OVERVIEW_SHARE:
+    # Views that are not aligned have the same content only as wholes, if they have any.
+    has_matches = pair.flow is None or np.isfinite(pair.flow[::8, ::8]).any()
+    if (alignment.matrix is None and has_matches) or rng.random() < OVERVIEW_SHARE:
         scale = min(scale, CROP_SIDE / np.sqrt(size.prod()) * rng.uniform(1, 1.15))
     center, boxes = rng.uniform(0, size), pair.boxes[:, alignment.anchor]
     if len(boxes := boxes[np.isfinite(boxes).all(1)]) and rng.random() < AT_A_CHANGE_SHARE:
