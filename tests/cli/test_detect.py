@@ -55,3 +55,12 @@ def test_masks_are_saved_and_shown(command, pipe, example, tmp_path):
         with Image.open(tmp_path / "masks" / f"{name}.png") as saved:
             assert saved.tobytes() == mask.tobytes()
     assert command("detect", *example, *options)[0] == 2
+
+
+def test_ignore_takes_boxes_or_a_mask(command, example, tmp_path):
+    mask = Image.new("L", (600, 400))
+    mask.paste(255, (400, 0, 600, 400))
+    mask.save(tmp_path / "mask.png")
+    for areas in [tmp_path / "mask.png"], ["400,0,600,200", "--ignore", "400,200,600,400"]:
+        result = json.loads(command("detect", *example, "--json", "--ignore", *areas)[1])
+        assert [change["kind"] for change in result["changes"]] == ["replaced"]
