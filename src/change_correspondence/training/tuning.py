@@ -43,7 +43,6 @@ class Tuning:
     working_size: int
     steps: int
     minutes: float
-    pairs_seen: int
     start: Figures
     tuned: Figures
     terms: list[str]
@@ -108,7 +107,6 @@ def fine_tune(
         working_size,
         state.step,
         state.seconds / 60,
-        state.step * batch_size * accelerator.num_processes * accelerator.gradient_accumulation_steps,
         start,
         state.figures,
         sorted({license for row in surveyed for license in row.terms}),
