@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch.nn import functional as F
 
-from .geometry import Size, coverage, local_scale, resize, resizing, size_of, warp
+from .geometry import Size, coverage, local_scale, rescale, resize, resizing, size_of, warp
 from .matching.alignment import Alignment
 from .models.configuration import DetectorConfig
 
@@ -64,9 +64,8 @@ def aligned_frame(photos: Photos, alignment: Alignment, size: Size, placement: n
 
 
 def smoothly_warped(photo: np.ndarray, transform: np.ndarray, size: Size) -> np.ndarray:
-    source, factor = size_of(photo), 1 / max(1, local_scale(np.linalg.inv(transform), np.divide(size, 2)))
-    shrunk = max(1, round(source[0] * factor)), max(1, round(source[1] * factor))
-    return warp(resize(photo, shrunk), transform @ resizing(shrunk, source), size, cv2.BORDER_REPLICATE)
+    shrunk = rescale(photo, 1 / max(1, local_scale(np.linalg.inv(transform), np.divide(size, 2))))
+    return warp(shrunk, transform @ resizing(size_of(shrunk), size_of(photo)), size, cv2.BORDER_REPLICATE)
 
 
 def squashed_frame(photos: Photos, side: int) -> Frame:

@@ -127,6 +127,11 @@ def resize(image: np.ndarray, size: Size) -> np.ndarray:
     return cv2.resize(image, size, interpolation=cv2.INTER_LINEAR)
 
 
+def rescale(image: np.ndarray, factor: float) -> np.ndarray:
+    """Resize both sides by `factor`, to at least a pixel."""
+    return resize(image, (max(1, round(image.shape[1] * factor)), max(1, round(image.shape[0] * factor))))
+
+
 def warp(image: np.ndarray, matrix: np.ndarray, size: Size, border: int = cv2.BORDER_CONSTANT) -> np.ndarray:
     """Draw `image` in a frame of `size`, where `matrix` maps image to frame. It does not smooth before shrinking."""
     between_centers = translation(-0.5, -0.5) @ matrix @ translation(0.5, 0.5)

@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from ..drawing import MAX_HEIGHT, draw, shown_photos
-from ..geometry import resize, resizing, size_of, warp
+from ..geometry import rescale, resize, resizing, size_of, warp
 from ..images import load_image, load_reduced
 from ..pipeline import ChangeCorrespondencePipeline
 from ..postprocessing import Result
@@ -77,8 +77,7 @@ def displayable(path: str) -> str | None:
 
 def preview(path: str) -> np.ndarray:
     pixels = load_reduced(path, 0.75 * MAX_HEIGHT)[0]
-    factor = min(1, MAX_HEIGHT / np.sqrt(np.prod(size_of(pixels))))
-    return resize(pixels, (round(pixels.shape[1] * factor), round(pixels.shape[0] * factor)))
+    return rescale(pixels, min(1, MAX_HEIGHT / np.sqrt(np.prod(size_of(pixels)))))
 
 
 def crop(photo: Image.Image, box: np.ndarray) -> Image.Image:

@@ -12,6 +12,7 @@ from ..evaluation.judging import IGNORED, WRONG
 from ..evaluation.metrics import average_precision, precision_recall_curve
 from ..evaluation.stages import RANKED
 from ..postprocessing import reported_boxes
+from .words import counted
 
 
 def write_report(evaluation: Evaluation, folder: Path) -> None:
@@ -53,5 +54,5 @@ def draw_failure(failure: Failure) -> Image.Image:
         if found != IGNORED:
             word, color = ("wrong", "#ff3b30") if found == WRONG else ("right", "#00c853")
             marks.append(Mark(boxes, f"{word} {score:.2f}", color))
-    titles = " ".join(pair.id.split()), f"{result['verdict']}, {errors} error{'s' * (errors > 1)}"
+    titles = " ".join(pair.id.split()), f"{result['verdict']}, {counted(errors, 'error')}"
     return side_by_side((pair.before, pair.after), marks, titles, MIN_HEIGHT)

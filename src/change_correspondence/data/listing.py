@@ -48,7 +48,8 @@ def list_photos(folder: Path) -> list[Path]:
 
 
 def others_than(reference: str, folder: Path) -> list[str]:
-    return [str(photo) for photo in list_photos(folder) if photo.resolve() != Path(reference).resolve()]
+    itself = Path(reference).resolve()
+    return [str(photo) for photo in list_photos(folder) if photo.resolve() != itself]
 
 
 def name_groups(folder: Path) -> dict[str, list[Path]]:

@@ -34,10 +34,13 @@ def shard_path(folder: Path, split: str, number: int) -> Path:
     return folder / "data" / f"{split}-{number:05}.parquet"
 
 
-def write_shard(rows: Iterable[Row], path: Path) -> None:
-    """The rows' files are bytes. The shard appears only once it is whole."""
+def write_shard(rows: Iterable[Row], path: Path) -> int:
+    """The rows' files are bytes. The shard appears only once it is whole. Returns the number of rows."""
     path.parent.mkdir(exist_ok=True)
     stored = (row | {name: {"bytes": row[name]} for name in IMAGE_FIELDS if row.get(name)} for row in rows)
+    count = 0
     with replacing(path) as partial, ParquetWriter(partial, FEATURES.arrow_schema, compression="zstd") as writer:
         while group := list(islice(stored, GROUP_ROWS)):
             writer.write_table(pa.Table.from_pylist(group, FEATURES.arrow_schema))
+            count += len(group)
+    return count

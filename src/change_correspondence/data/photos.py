@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 
 from ..files import read_text
-from ..geometry import mask_box, resize, size_of
+from ..geometry import mask_box, rescale, size_of
 from ..images import load_reduced
 from .annotations import Annotation, from_mask_file, is_pasteable, object_mask, patches
 from .listing import list_photos
@@ -154,5 +154,4 @@ def cut_out(path: Path, annotation_json: str) -> np.ndarray:
 
 
 def shrink(image: np.ndarray, longest_side: int) -> np.ndarray:
-    factor = min(1, longest_side / max(size_of(image)))
-    return resize(image, (max(1, round(image.shape[1] * factor)), max(1, round(image.shape[0] * factor))))
+    return rescale(image, min(1, longest_side / max(size_of(image))))

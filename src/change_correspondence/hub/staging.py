@@ -8,7 +8,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from importlib import metadata
-from itertools import chain, count, islice
+from itertools import chain, islice
 from pathlib import Path
 
 from PIL import Image
@@ -51,11 +51,9 @@ def stage_dataset(source: str, folder: Path) -> None:
     """Parquet shards whose photos have no metadata, and so no location."""
     sizes = {}
     for split, pairs in open_splits(source, streaming=True).items():
-        rows, written = without_metadata(pairs), count()
-        for number, first in enumerate(rows):
-            shard = chain([first], islice(rows, SHARD_ROWS - 1))
-            write_shard((row for row, _ in zip(shard, written, strict=False)), shard_path(folder, split, number))
-        sizes[split] = next(written)
+        rows = without_metadata(pairs)
+        shards = (chain([first], islice(rows, SHARD_ROWS - 1)) for first in rows)
+        sizes[split] = sum(write_shard(shard, shard_path(folder, split, number)) for number, shard in enumerate(shards))
     if (recipe := Path(source, RECIPE_FILE)).is_file():
         planned = json.loads(recipe.read_bytes())
         if sum(sizes.values()) < (total := planned["pairs"] + planned["validation_pairs"]):

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from ..data.schema import LabelledChange, LabelledPair
-from ..geometry import clip_boxes, project_boxes, resize, resizing, scaling, size_of
+from ..geometry import clip_boxes, project_boxes, rescale, resizing, scaling, size_of
 from ..matching.alignment import align
 from ..models.configuration import DetectorConfig
 
@@ -23,21 +23,18 @@ def prepared(config: DetectorConfig, pair: LabelledPair) -> LabelledPair:
 
 
 def shrunk(pair: LabelledPair, factor: float) -> LabelledPair:
-    def pixels(image: np.ndarray) -> np.ndarray:
-        return resize(image, (max(1, round(image.shape[1] * factor)), max(1, round(image.shape[0] * factor))))
-
     def mask(image: np.ndarray) -> np.ndarray:
-        return pixels(image * np.uint8(255)) > 127
+        return rescale(image * np.uint8(255), factor) > 127
 
     def scaled(points: np.ndarray | None) -> np.ndarray | None:
         return None if points is None else points * factor
 
-    matrix, after = scaling(factor, factor), pixels(pair.after)
+    matrix, after = scaling(factor, factor), rescale(pair.after, factor)
     first, second = (None if each is None else mask(each) for each in pair.masks)
     homography = pair.homography
     return replace(
         pair,
-        before=pixels(pair.before),
+        before=rescale(pair.before, factor),
         after=after,
         changes=[LabelledChange(x.kind, *map(scaled, (x.box_before, x.box_after, x.outline))) for x in pair.changes],
         homography=None if homography is None else matrix @ homography @ np.linalg.inv(matrix),

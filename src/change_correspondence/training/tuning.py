@@ -75,7 +75,7 @@ def fine_tune(
     surveyed = survey(tqdm(rows, "Checking", unit="pair", disable=None, leave=False), pairs.name)
     holdout = None if validation_pairs else choose_holdout(surveyed, seed)
     held_out = picked(validation_pairs or pairs, holdout.indices if holdout else None)
-    checked = survey(held_out.rows, held_out.name)
+    checked = [] if holdout else survey(held_out.rows, held_out.name)  # a holdout was surveyed with the rest
     working_size = working_size or needed_working_size(config, surveyed)
     recipe = {
         "model": model.digest(),

@@ -10,7 +10,6 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import torch
 from torch.utils.data import DataLoader, Dataset
 from tqdm import tqdm
 
@@ -102,5 +101,5 @@ def made_rows(source: SyntheticRows, shards: list[range], workers: int) -> Itera
 
 
 def one_thread(worker: int) -> None:
+    """The loader limits torch's threads itself."""
     cv2.setNumThreads(0)
-    torch.set_num_threads(1)
