@@ -3,15 +3,12 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 import torch
 from torch import Tensor
 
 MOST_BATCH_PIXELS = 2**23  # large frames end a batch early, which bounds the memory
 Prepared = dict[str, Tensor] | ValueError
-Item = TypeVar("Item")
-Answer = TypeVar("Answer")
 
 
 def in_batches(prepared: Iterable[Prepared], batch_size: int) -> Iterator[list[Prepared]]:
@@ -38,13 +35,16 @@ def by_shape(prepared: list[Prepared]) -> Iterator[tuple[list[int], dict[str, Te
             yield list(group), first
             continue
         batch = {name: torch.cat([inputs[name] for inputs in group.values()]) for name in first}
-        repeats = [list(map(torch.equal, inputs["pixel_values"][0], first["pixel_values"][0])) for inputs in others]
+        repeats = [
+            list(map(torch.equal, inputs["pixel_values"][0], first["pixel_values"][0], strict=True))
+            for inputs in others
+        ]
         if any(map(any, repeats)):
             batch["is_repeat"] = torch.tensor([[False, False], *repeats])
         yield list(group), batch
 
 
-def overlapped(function: Callable[[Item], Answer], items: Iterable[Item]) -> Iterator[Answer]:
+def overlapped[Item, Answer](function: Callable[[Item], Answer], items: Iterable[Item]) -> Iterator[Answer]:
     """`map`, with each call on another thread while this one fetches the next item."""
     with ThreadPoolExecutor(1) as pool:
         running = None

@@ -56,7 +56,7 @@ class ChangeCorrespondenceProcessor:
         self.config = config
 
     @classmethod
-    def from_pretrained(cls, name_or_path: str | os.PathLike, **kwargs: Any) -> "ChangeCorrespondenceProcessor":
+    def from_pretrained(cls, name_or_path: str | os.PathLike, **kwargs: Any) -> ChangeCorrespondenceProcessor:
         return cls(AutoConfig.from_pretrained(name_or_path, **kwargs))
 
     @classmethod

@@ -59,7 +59,7 @@ def run(args: argparse.Namespace) -> None:
     print(f"Saved to {args.output}" if args.output else f"Use --threshold {new}, or save a checkpoint with --output.")
 
 
-def given_pairs(args: argparse.Namespace) -> Iterable["LabelledPair"]:
+def given_pairs(args: argparse.Namespace) -> Iterable[LabelledPair]:
     from change_correspondence.data.listing import list_pairs
     from change_correspondence.data.schema import LabelledPair
     from change_correspondence.data.sources import open_pairs
@@ -73,7 +73,7 @@ def given_pairs(args: argparse.Namespace) -> Iterable["LabelledPair"]:
     return (LabelledPair(load_image(str(pair.before)), load_image(str(pair.after))) for pair in listed)
 
 
-def comparison(unchanged: list["Judgement"], changed: list["Judgement"], *thresholds: float) -> str:
+def comparison(unchanged: list[Judgement], changed: list[Judgement], *thresholds: float) -> str:
     from change_correspondence.evaluation.calibration import rate_upper_bound
     from change_correspondence.evaluation.ranking import false_changes, figures_at
 

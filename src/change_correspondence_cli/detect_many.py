@@ -50,7 +50,7 @@ def run_many(args: argparse.Namespace) -> int:
 
 
 def compared(
-    args: argparse.Namespace, pipe: "ChangeCorrespondencePipeline", pairs: Sequence["ListedPair"], total: int
+    args: argparse.Namespace, pipe: ChangeCorrespondencePipeline, pairs: Sequence[ListedPair], total: int
 ) -> Iterator[dict[str, Any]]:
     """Each pair's entry, shown as it comes."""
     from tqdm import tqdm
@@ -75,7 +75,7 @@ def printable(text: str) -> str:
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
-def recorded_settings(args: argparse.Namespace, pipe: "ChangeCorrespondencePipeline") -> dict[str, Any]:
+def recorded_settings(args: argparse.Namespace, pipe: ChangeCorrespondencePipeline) -> dict[str, Any]:
     """Everything that the results depend on."""
     from change_correspondence.files import digest
 

@@ -70,7 +70,7 @@ def positive(text: str) -> float:
     return float(text)
 
 
-def load_model(name: str | None, dtype: str | None = None) -> "DetectorModel":
+def load_model(name: str | None, dtype: str | None = None) -> DetectorModel:
     from transformers import AutoModel
     from transformers.utils import logging
 
@@ -84,7 +84,7 @@ def load_model(name: str | None, dtype: str | None = None) -> "DetectorModel":
     return model
 
 
-def load_pipeline(args: argparse.Namespace) -> "ChangeCorrespondencePipeline":
+def load_pipeline(args: argparse.Namespace) -> ChangeCorrespondencePipeline:
     from change_correspondence import ChangeCorrespondencePipeline
     from change_correspondence.images import load_mask
 

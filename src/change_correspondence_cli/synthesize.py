@@ -21,7 +21,7 @@ def add_parser(commands: Commands) -> None:
     add("--preset", choices=PRESETS, default="default")
     add("--size", type=size, default=(320, 240), metavar="WxH", help="default: 320x240")
     add("--seed", type=at_least(0), default=0)
-    add("--lama", type=Path, metavar="WEIGHTS", help="inpaint with LaMa, from a TorchScript file that you trust")
+    add("--lama", type=Path, metavar="WEIGHTS", help="inpaint with LaMa, from its ONNX file (needs the onnx extra)")
     add("--license", default="unknown", help="the terms to record for photos that state none")
     add("--shard-size", type=at_least(1), default=500, metavar="N", help="pairs in each file (500)")
     add("--part", type=part, default=(1, 1), metavar="I/N", help="make only this machine's share of the files")
@@ -49,8 +49,8 @@ def run(args: argparse.Namespace) -> None:
 
     if args.output.resolve().is_relative_to(args.photos.resolve()):
         raise ValueError(f"{args.output} lies inside {args.photos}, where its preview would be taken for a photo")
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    # LaMa uses every core, or the GPU, by itself.
+    cores = os.process_cpu_count() or 1
+    # LaMa uses every core by itself.
     workers = args.workers if args.workers is not None else 0 if args.lama or cores == 1 else min(cores, 16)
     recipe = Recipe(args.pairs, args.validation_pairs, args.preset, args.size, args.seed, args.shard_size, args.license)
     synthesis = Synthesis(args.photos, recipe, args.lama)

@@ -63,7 +63,7 @@ def run(args: argparse.Namespace) -> None:
         print(describe(tuning, args.output))
 
 
-def describe(tuning: "Tuning", output: Path) -> str:
+def describe(tuning: Tuning, output: Path) -> str:
     from change_correspondence.hub.cards import FIGURE_TITLES
 
     lines = [

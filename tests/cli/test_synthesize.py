@@ -2,6 +2,7 @@ import shutil
 
 import datasets
 import numpy as np
+import onnx
 import pytest
 import torch
 from huggingface_hub import DatasetCard
@@ -72,17 +73,30 @@ def test_boxes_of_a_preset_correspond(synthesize, tmp_path, preset):
         assert (around[:, :2] <= pair.boxes[:, 1, :2] + 1).all() and (around[:, 2:] >= pair.boxes[:, 1, 2:] - 1).all()
 
 
-class PaintsGreen(torch.nn.Module):
-    """Stands in for LaMa, with its signature."""
+PAINTS_GREEN = """
+<ir_version: 10, opset_import: ["": 18]>
+lama (float[1, 3, 512, 512] image, float[1, 1, 512, 512] mask) => (float[1, 3, 512, 512] output)
+<float[1, 3, 1, 1] green = {0, 1, 0}, float white = {255}>
+{
+    towards_green = Sub(green, image)
+    inside = Mul(towards_green, mask)
+    painted = Add(image, inside)
+    output = Mul(painted, white)
+}
+"""
 
-    def forward(self, image, mask):
-        assert image.shape[2] % 8 == 0 and image.shape[3] % 8 == 0 and mask.shape[1] == 1
-        return image * (1 - mask) + mask * torch.tensor([0.0, 1.0, 0.0]).view(1, 3, 1, 1)
+
+@pytest.mark.parametrize("name", ["big-lama.pt", "other.onnx"])
+def test_a_file_that_is_not_lama_as_onnx_is_told_what_to_use(synthesize, open_images, tmp_path, name):
+    torch.save({}, tmp_path / "big-lama.pt")  # a zip archive, as TorchScript is
+    onnx.save(onnx.parser.parse_model(PAINTS_GREEN.replace("mask", "hole")), tmp_path / "other.onnx")
+    options = "--preset", "openimages-inpainted", "--lama", tmp_path / name
+    code, _, error = synthesize(tmp_path / "set", *options, photos=open_images)
+    assert code == 2 and "Carve/LaMa-ONNX" in error and not (tmp_path / "set").exists()
 
 
-@pytest.mark.filterwarnings("ignore:.*torch.jit")
 def test_openimages_preset_with_lama(synthesize, open_images, tmp_path):
-    torch.jit.script(PaintsGreen()).save(lama := tmp_path / "lama.pt")
+    onnx.save(onnx.parser.parse_model(PAINTS_GREEN), lama := tmp_path / "lama.onnx")
     options = "--preset", "openimages-inpainted", "--size", "300x226", "--lama", lama
     synthesize(tmp_path / "set", *options, photos=open_images)
     for pair in open_pairs(tmp_path / "set"):

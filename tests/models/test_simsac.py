@@ -36,7 +36,7 @@ def trained(pipe, tmp_path_factory):
     model, folder = tiny_simsac(), tmp_path_factory.mktemp("simsac")
     model.backbone.load_state_dict(pipe.model.backbone.state_dict())
     pairs = [shifted_pair(shift, (130, 150)) for shift in SHIFTS]
-    pairs += list(map(reversed_pair, pairs, SHIFTS))
+    pairs += list(map(reversed_pair, pairs, SHIFTS, strict=True))
     settings = TrainingSettings(120, 1e-2, max_gradient_norm=None, warmup_steps=5, average_over_steps=3)
     train(model, [LabelledBatches(model.config, pairs, 8)[0]] * settings.steps, folder, settings)
     return pipeline("change-correspondence", model=str(folder))

@@ -24,7 +24,7 @@ class LabelledChange:
     outline: np.ndarray | None = None
 
     @classmethod
-    def around(cls, kind: str, points: np.ndarray) -> "LabelledChange":
+    def around(cls, kind: str, points: np.ndarray) -> LabelledChange:
         """A change that covers the same `(n, 2)` points in both photos."""
         outline = cv2.convexHull(points.astype(np.float32)).reshape(-1, 2).astype(float)
         return cls(kind, bounds(outline), bounds(outline), outline)

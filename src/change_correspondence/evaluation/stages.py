@@ -77,7 +77,7 @@ def true_box_stages(
     """How well pairing does when it is given the `(m, 2, 4)` true boxes (the paper's Table A1)."""
     # One view's order is turned round, so that ties do not fall to the right answer.
     views = truths[:, 0], truths[::-1, 1]
-    boxes = np.stack(list(map(project_boxes, views, prediction.frame_transforms)))
+    boxes = np.stack(list(map(project_boxes, views, prediction.frame_transforms, strict=True)))
     prediction = replace(prediction, boxes=boxes, scores=np.ones(boxes.shape[:2]), masks=None)
     pairings: dict[str, Pairing] = {"default pairing": joint_pairing}
     if prediction.embeddings is not None:

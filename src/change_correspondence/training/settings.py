@@ -37,7 +37,7 @@ class TrainingSettings:
     validations: int = 5  # evenly spaced, if the run has a validation set
 
     @classmethod
-    def published(cls, steps: int, learning_rate: float = 1e-4) -> "TrainingSettings":
+    def published(cls, steps: int, learning_rate: float = 1e-4) -> TrainingSettings:
         """As CYWS and the WACV 2025 paper train: Adam with L2 decay at one constant rate."""
         return cls(steps, learning_rate, learning_rate, "adam", 5e-4, None, 1, 0, average_over_steps=1, save_every=1000)
 

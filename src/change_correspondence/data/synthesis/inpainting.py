@@ -1,18 +1,21 @@
 """Removes an object from a photo. A mask is 255 on the object."""
 
-import warnings
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
-import torch
 from numpy.random import Generator
 
 from ...geometry import mask_box, resize, size_of
 from .randomness import blend
 
-LAMA_DIVISOR = 8
+if TYPE_CHECKING:
+    from onnxruntime import InferenceSession
+
+LAMA_SIZE = (512, 512)
 
 
 def with_margin(mask: np.ndarray) -> np.ndarray:
@@ -43,21 +46,31 @@ def classical_fill(rng: Generator, image: np.ndarray, mask: np.ndarray) -> np.nd
 
 
 def lama_fill(weights: Path, rng: Generator, image: np.ndarray, mask: np.ndarray) -> np.ndarray:
-    """Inpaint with LaMa (Suvorov et al., 2022), from a TorchScript file such as `big-lama.pt`."""
-    hole, (width, height) = with_margin(mask) > 0, size_of(image)
-    padding = (0, -height % LAMA_DIVISOR), (0, -width % LAMA_DIVISOR), (0, 0)
-    layers = torch.from_numpy(np.pad(np.dstack([image / 255, hole]), padding, "symmetric")).permute(2, 0, 1)
-    network, device = load_lama(weights)
-    with torch.no_grad():
-        filled = network(*layers[None].float().to(device).split([3, 1], 1))[0, :, :height, :width]
-    return np.where(hole[..., None], (filled * 255).round().clamp(0, 255).byte().permute(1, 2, 0).cpu().numpy(), image)
+    """Inpaint with LaMa (Suvorov et al., 2022). Its published ONNX files take 0..1 at one size, and give 0..255."""
+    hole = with_margin(mask) > 0
+    # Averaging marks every pixel that the hole touches, so nothing of the object shows to the network.
+    network_hole = cv2.resize(hole.astype(np.float32), LAMA_SIZE, interpolation=cv2.INTER_AREA) > 0
+    network_image = resize(image, LAMA_SIZE).transpose(2, 0, 1) / 255
+    inputs = {"image": network_image[None].astype(np.float32), "mask": network_hole[None, None].astype(np.float32)}
+    output = load_lama(weights).run(None, inputs)[0][0]
+    filled = output.transpose(1, 2, 0).round().clip(0, 255).astype(np.uint8)
+    return np.where(hole[..., None], resize(filled, size_of(image)), image)
 
 
 @cache
-def load_lama(weights: Path) -> tuple[torch.nn.Module, str]:
-    device = "cuda" if torch.cuda.is_available() else "cpu"
+def load_lama(weights: Path) -> InferenceSession:
+    if not find_spec("onnxruntime"):
+        raise ValueError("LaMa needs the package's onnx extra: pip install onnxruntime")
+    from onnxruntime import InferenceSession
+
+    advice = (
+        f"{weights} is not LaMa as an ONNX file. Use lama_fp32.onnx from Carve/LaMa-ONNX on the Hub, or the one in"
+        " OpenCV's model zoo; TorchScript files such as big-lama.pt cannot be loaded"
+    )
     try:
-        with warnings.catch_warnings(action="ignore"):  # TorchScript is deprecated, but it is how LaMa is shared
-            return torch.jit.load(weights, device).eval(), device
-    except RuntimeError as error:
-        raise ValueError(f"{weights} is not LaMa as a TorchScript file, such as big-lama.pt") from error
+        session = InferenceSession(weights)
+    except Exception as error:  # ONNX Runtime's errors share no narrower type
+        raise ValueError(advice) from error
+    if {each.name for each in session.get_inputs()} != {"image", "mask"}:
+        raise ValueError(advice)
+    return session

@@ -39,7 +39,7 @@ class Sprite:
     alpha: np.ndarray
 
     @classmethod
-    def place(cls, cutout: np.ndarray, matrix: np.ndarray, size: Size, softness: float = 0) -> "Sprite | None":
+    def place(cls, cutout: np.ndarray, matrix: np.ndarray, size: Size, softness: float = 0) -> Sprite | None:
         """None if `matrix` puts the cutout outside the view."""
         source = size_of(cutout)
         box = project_boxes(frame_box(source), matrix)

@@ -29,7 +29,7 @@ class CywsModel(DetectorModel):
         super().__init__(config)
         self.backbone = ResNetModel(config.encoder_config())
         w4, w8, w16, w32 = config.encoder_widths
-        self.attention = nn.ModuleList(map(CrossAttention, (w32, w16, w8), config.attention_widths))
+        self.attention = nn.ModuleList(map(CrossAttention, (w32, w16, w8), config.attention_widths, strict=True))
         inputs, skips = [2 * w32, *config.decoder_widths[:-1]], [2 * w16, 2 * w8, w4, config.encoder_stem_width]
         shapes = zip_longest(inputs, skips, config.decoder_widths, fillvalue=0)
         self.decoder = nn.ModuleList(DecoderBlock(*shape, upsamples=index < 5) for index, shape in enumerate(shapes))

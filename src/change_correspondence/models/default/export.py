@@ -36,7 +36,7 @@ def export_onnx(model: nn.Module, path: Path) -> None:
     example = torch.zeros(3, 2, 3, 224, 288), torch.ones(3, 224, 288, dtype=torch.bool), torch.ones(3, dtype=torch.bool)
     shapes = {0: batch, 3: height, 4: width}, {0: batch, 1: height, 2: width}, {0: batch}
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it warns about torchvision, which is not used
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
         program = torch.onnx.export(
             Flat(model).eval(), example, input_names=INPUTS, output_names=OUTPUTS, dynamic_shapes=shapes, verbose=False
         )

@@ -44,7 +44,7 @@ class SimSacModel(DetectorModel):
         elif isinstance(module, ScaledConv):
             init.ones_(module.gain)
 
-    def train(self, mode: bool = True) -> "SimSacModel":
+    def train(self, mode: bool = True) -> SimSacModel:
         self.backbone.requires_grad_(False)  # not in `__init__`, as loading weights makes them trainable again
         return super().train(mode)
 
