@@ -1,39 +1,72 @@
-"""Train the default model from ImageNet weights on pairs synthesised from a folder of COCO-format photos."""
+"""Train the default model from ImageNet weights, on pairs synthesised from photos and from real views of places.
+
+The defaults are those that made the bundled weights. They suit one GPU and 16 cores.
+"""
 
 import argparse
+from functools import partial
 
+import torch
 from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
 from transformers import set_seed
 
+from change_correspondence import ChangeCorrespondenceConfig, ChangeCorrespondenceModel
 from change_correspondence.data.photos import PhotoCollection
-from change_correspondence.models.default.configuration import ChangeCorrespondenceConfig
-from change_correspondence.models.default.modeling import ChangeCorrespondenceModel
+from change_correspondence.data.places import PlaceCollection
+from change_correspondence.data.synthesis.pairs import training_pair
 from change_correspondence.training.batches import SyntheticBatches
 from change_correspondence.training.loop import log_progress, train
 from change_correspondence.training.settings import TrainingSettings
 
+ARCHITECTURE = {"coarse_width": 128, "fine_width": 64, "detail_width": 32, "attention_rounds": 1, "working_size": 384}
+FRAME_SIZES = {(384, 288): 0.4, (320, 224): 0.3, (288, 384): 0.12, (448, 320): 0.18}
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("photos", help="a folder with images/ and instances.json")
+    add("output", help="where checkpoints go; a run found there is resumed")
+    add("--places", help="a folder with a subfolder of unchanged views for each place")
+    add("--start", help="a checkpoint to go on from, in place of ImageNet weights")
+    add("--seed", type=int, default=0, help="give another with --start, for new pairs")
+    add("--steps", type=int, default=9000)
+    add("--max-minutes", type=float, help="end sooner if need be; the learning rate falls accordingly")
+    add("--batch-size", type=int, default=48, help="pairs a step in each process")
+    add("--uses", type=int, default=3, help="of each batch, mirrored or recoloured; 1 is best without a GPU")
+    add("--workers", type=int, default=0, help="synthesis processes beside each training process")
+    return parser.parse_args()
+
+
+def starting_model(start: str | None) -> ChangeCorrespondenceModel:
+    if start:
+        return ChangeCorrespondenceModel.from_pretrained(start, frozen_stages=0)
+    model = ChangeCorrespondenceModel(ChangeCorrespondenceConfig(**ARCHITECTURE, frozen_stages=0))
+    model.backbone.load_timm_weights(load_file(hf_hub_download(model.backbone.pretrained, "model.safetensors")))
+    return model
+
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("photos", help="a folder with images/ and instances.json")
-    parser.add_argument("output", help="where checkpoints go; a run found there is resumed")
-    parser.add_argument("--start", help="a checkpoint to go on from, in place of ImageNet weights")
-    parser.add_argument("--seed", type=int, default=0, help="give another with --start, for new pairs")
-    parser.add_argument("--steps", type=int, default=9000)
-    parser.add_argument("--batch-size", type=int, default=8, help="pairs a step in each process")
-    parser.add_argument("--workers", type=int, default=0, help="synthesis processes beside each training process")
-    args = parser.parse_args()
+    args = parse_arguments()
     log_progress()
-
     set_seed(args.seed)
-    if args.start:
-        model = ChangeCorrespondenceModel.from_pretrained(args.start)
-    else:
-        model = ChangeCorrespondenceModel(ChangeCorrespondenceConfig())
-        model.backbone.load_timm_weights(load_file(hf_hub_download(model.backbone.pretrained, "model.safetensors")))
-    batches = SyntheticBatches(model.config, PhotoCollection(args.photos), args.batch_size, args.seed)
-    train(model, batches, args.output, TrainingSettings(args.steps, workers=args.workers))
+    model = starting_model(args.start)
+    make_pair = partial(training_pair, places=PlaceCollection(args.places) if args.places else None)
+    photos = PhotoCollection(args.photos)
+    batches = SyntheticBatches(model.config, photos, args.batch_size, args.seed, FRAME_SIZES, make_pair)
+    settings = TrainingSettings(
+        args.steps,
+        learning_rate=2.5e-3,
+        backbone_learning_rate=2e-4,
+        warmup_steps=100,
+        decay_share=0.6,
+        save_every=400,
+        workers=args.workers,
+        max_minutes=args.max_minutes,
+        mixed_precision="bf16" if torch.cuda.is_available() else None,
+    )
+    train(model, batches, args.output, settings, uses=args.uses)
 
 
 if __name__ == "__main__":

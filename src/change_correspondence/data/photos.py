@@ -60,7 +60,7 @@ class PhotoCollection:
         self.objects = [(photo, x) for photo in self.photos for x in photo.annotations or () if is_pasteable(x)]
         # Common categories stay the most common, without crowding out the rest.
         counts = Counter(annotation["category_id"] for _, annotation in self.objects)
-        weights = np.array([counts[annotation["category_id"]] ** -0.15 for _, annotation in self.objects])
+        weights = np.array([counts[annotation["category_id"]] ** -0.25 for _, annotation in self.objects])
         self.cumulative_weights = np.cumsum(weights / weights.sum())
 
     def recording(self) -> Self:

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from .correlation import global_correlation
-from .layers import Conv, cell_grid, is_eager_on_cpu, other_view, take, to_map, to_tokens
+from .layers import cell_grid, is_eager_on_cpu, other_view, take, to_map, to_tokens
 
 STILL_REACH = 2
 
@@ -26,13 +26,18 @@ class CoAttention(nn.Module):
 
     def __init__(self, channels: int, width: int) -> None:
         super().__init__()
-        self.describe = Conv(channels, width, 1)
+        self.describe = nn.Conv2d(channels, width, 1)
         self.log_sharpness = nn.Parameter(torch.zeros(1))
         self.log_locality = nn.Parameter(torch.zeros(1))
 
     def forward(self, features: Tensor, valid: Tensor, is_still: Tensor | None = None) -> Matches:
         """In the views marked `is_still` there is no parallax, so what matches only far away has moved."""
         descriptors = self.describe(features)
+        # Positions need more digits than mixed precision has.
+        with torch.autocast(features.device.type, enabled=False):
+            return self.match(descriptors.float(), features, valid.float(), is_still)
+
+    def match(self, descriptors: Tensor, features: Tensor, valid: Tensor, is_still: Tensor | None) -> Matches:
         similarity = global_correlation(descriptors, other_view(descriptors))
         grid = cell_grid(features)
         spread = 1 + squared_distances(grid, grid)
@@ -103,5 +108,7 @@ def matching_loss(log_probability: Tensor, true_flow: Tensor) -> Tensor:
     """Cross-entropy against the cells around each true match. `true_flow` is `(n, 2, rows, columns)`, NaN if none."""
     grid, offsets = cell_grid(true_flow), to_tokens(true_flow)
     known = offsets.isfinite().all(-1)
-    nearness = (1 - ((grid + offsets)[known][:, None] - grid).abs()).clamp(min=0)
-    return -(nearness[..., 0] * nearness[..., 1] * log_probability[known]).sum() / known.sum().clamp(min=1)
+    targets = grid + offsets.nan_to_num()
+    across, down = ((1 - (targets[..., axis, None] - grid[:, axis]).abs()).clamp(min=0) for axis in (0, 1))
+    losses = -(across * down * log_probability).sum(-1)
+    return (losses * known).sum() / known.sum().clamp(min=1)

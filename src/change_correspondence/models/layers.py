@@ -48,17 +48,8 @@ def is_eager_on_cpu(x: Tensor) -> bool:
     return x.is_cpu and not torch.compiler.is_exporting()
 
 
-class Conv(nn.Conv2d):
-    """A 1x1 kernel runs as a matrix product, which spares a CPU the reordering of the weights on every call."""
-
-    def _conv_forward(self, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-        if self.kernel_size == self.stride == (1, 1) and is_eager_on_cpu(x):
-            return F.linear(x.permute(0, 2, 3, 1), weight.flatten(1), bias).permute(0, 3, 1, 2)
-        return super()._conv_forward(x, weight, bias)
-
-
 def conv_norm(inputs: int, outputs: int, kernel: int = 1, groups: int = 1, dilation: int = 1) -> nn.Sequential:
-    convolution = Conv(inputs, outputs, kernel, 1, dilation * (kernel // 2), dilation, groups, bias=False)
+    convolution = nn.Conv2d(inputs, outputs, kernel, 1, dilation * (kernel // 2), dilation, groups, bias=False)
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs))
 
 
@@ -71,9 +62,9 @@ def wide_block(width: int) -> Residual:
     """Much context for little work: a 5x5 depthwise convolution, then a per-cell MLP."""
     return Residual(
         conv_norm(width, width, 5, groups=width),
-        Conv(width, 3 * width, 1),
+        nn.Conv2d(width, 3 * width, 1),
         nn.ReLU(inplace=True),
-        Conv(3 * width, width, 1),
+        nn.Conv2d(3 * width, width, 1),
     )
 
 

@@ -7,8 +7,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from .layers import Conv
-
 # Blocks of each stage: expanded width, output width, kernel, stride, squeezed width (0 for no gate).
 STAGES = (
     ((16, 16, 3, 1, 0),),
@@ -22,7 +20,7 @@ FIRST_HARDSWISH_STAGE = 3
 OUTPUT_STAGES = (1, 2, 4, 5)
 
 
-class ScaledConv(Conv):
+class ScaledConv(nn.Conv2d):
     """A convolution with a fixed gain for each channel, kept apart so that one learning rate suits all weights."""
 
     gain: Tensor

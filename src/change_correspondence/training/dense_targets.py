@@ -78,7 +78,7 @@ def for_after(flow: np.ndarray) -> np.ndarray:
 
 
 def matching_targets(pair: LabelledPair, frame: Frame) -> dict[str, np.ndarray]:
-    """`flow` where content matches and `visibility`, at the default model's coarse stride."""
+    """At the default model's coarse stride: `flow`, `visibility`, and the cells `occluded` by a changed object."""
     size, offsets = size_of(frame.mask), frame_flow(pair, frame)
 
     def pool(values: np.ndarray) -> np.ndarray:
@@ -86,8 +86,9 @@ def matching_targets(pair: LabelledPair, frame: Frame) -> dict[str, np.ndarray]:
         return cv2.resize(values.astype(np.float32), cells, interpolation=cv2.INTER_AREA)
 
     flow, seen = pool(offsets), np.isfinite(offsets[..., 0])
+    occluded = np.zeros(flow.shape[:2], bool)
     for mask, transform in zip(pair.object_masks or (), frame.transforms, strict=False):
-        flow[pool(warp(mask.view(np.uint8), transform, size)) > 0.3] = np.nan  # nor does what an object hides match
+        occluded |= pool(warp(mask.view(np.uint8), transform, size)) > 0.3
     reached = np.zeros(seen.shape, np.uint8)
     reached[tuple(((cell_centers(size, MASK_STRIDE) + offsets)[seen] // MASK_STRIDE).astype(int).T[::-1])] = 1
     visibility = np.stack([pool(cv2.morphologyEx(reached, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))), pool(seen)])
@@ -95,4 +96,4 @@ def matching_targets(pair: LabelledPair, frame: Frame) -> dict[str, np.ndarray]:
         rows, columns = np.floor_divide(visibility.shape[1:], 4)
         visibility[:] = np.nan
         visibility[:, rows:-rows, columns:-columns] = 1
-    return {"flow": for_after(flow), "visibility": visibility}
+    return {"flow": for_after(flow), "visibility": visibility, "occluded": np.stack([occluded, occluded])}

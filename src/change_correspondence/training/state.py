@@ -1,13 +1,14 @@
 """What a run keeps in its output folder: the model to use, and everything needed to resume."""
 
 import shutil
+from collections.abc import Sequence
 from copy import deepcopy
 from pathlib import Path
 from typing import Any, cast
 
 import torch
 from torch import Tensor
-from torch.optim.swa_utils import AveragedModel
+from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 from transformers import PreTrainedModel
 
 from ..files import PARTIAL, replacing
@@ -21,12 +22,12 @@ class RunState:
     """`average` is a running average of the weights. `best` is the one that validated best, with its `figures`."""
 
     def __init__(self, model: PreTrainedModel, average_over_steps: int, folder: Path) -> None:
-        def update_average(old: Tensor, new: Tensor, count: Tensor | int) -> Tensor:
+        def update_average(old: Sequence[Tensor], new: Sequence[Tensor], count: Tensor | int) -> None:
             share = max(1 / average_over_steps, 9 / (self.step + 9))
-            return old.lerp(new, share) if old.is_floating_point() else new
+            get_ema_multi_avg_fn(1 - share)(old, new, count)
 
         self.folder, self.model = folder, model
-        self.averaged = AveragedModel(model, avg_fn=update_average, use_buffers=True)
+        self.averaged = AveragedModel(model, multi_avg_fn=update_average, use_buffers=True)
         self.average = cast(PreTrainedModel, self.averaged.module)
         self.step, self.seconds = 0, 0.0
         self.best: dict[str, Tensor] = {}

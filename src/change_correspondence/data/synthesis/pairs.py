@@ -1,31 +1,55 @@
 """The mix of pairs that the default model learns from."""
 
+from dataclasses import replace
+from itertools import compress
+
 import numpy as np
 from numpy.random import Generator
 
 from ...geometry import Size, cell_centers, inside
 from ..photos import PhotoCollection
+from ..places import PlaceCollection
 from ..schema import LabelledPair
-from .light import cover_lens, photograph
+from .light import bracket, cover_lens, photograph
 from .objects import Paster
 from .rooms import room_stage
-from .scenes import photo_stage
+from .scenes import photo_stage, place_stage
 from .stage import Stage
+from .warps import random_homography
 
-CAMERAS = {"fixed": 0.4, "moved": 0.16, "parallax": 0.12, "wide": 0.12, "room": 0.2}
+CAMERAS = {"fixed": 0.36, "moved": 0.17, "parallax": 0.13, "wide": 0.12, "room": 0.22}
 WARPS = {"fixed": 0.1, "moved": 0.3, "thin-plate": 0.3, "parallax": 0.3}
-EDITS = {"add_or_remove": 0.69, "move": 0.06, "thin_out": 0.05, "hide": 0.06, "replace": 0.08, "mark": 0.06}
-UNRELATED_SHARE, COVERED_SHARE, UNCHANGED_SHARE = 0.04, 0.02, 0.12
+EDITS = {
+    "add_or_remove": 0.52,
+    "pile": 0.14,
+    "move": 0.09,
+    "swap": 0.025,
+    "thin_out": 0.04,
+    "hide": 0.05,
+    "replace": 0.08,
+    "mark": 0.055,
+}
+UNRELATED_SHARE, COVERED_SHARE, UNCHANGED_SHARE = 0.06, 0.015, 0.17
+PLACE_SHARE, LARGE_AREA_SHARE, CROWD_SHARE, BRACKET_SHARE = 0.2, 0.08, 0.02, 0.06
+MOST_EDITS = 8
+CLIPPED_LEVELS = 12  # from black or from white
 
 
-def training_pair(rng: Generator, photos: PhotoCollection, size: Size) -> LabelledPair:
+def training_pair(
+    rng: Generator, photos: PhotoCollection, size: Size, places: PlaceCollection | None = None
+) -> LabelledPair:
     """A changed, unchanged or incomparable pair of `size`. It depends only on the state of `rng`."""
+    if rng.random() > PLACE_SHARE:
+        places = None
     choice = rng.random()
     if choice < UNRELATED_SHARE and photos.has_masks:  # a user's own photos may all show one place
-        return unrelated_pair(rng, photos, size)
+        return unrelated_pair(rng, photos, size, places)
     if choice < UNRELATED_SHARE + COVERED_SHARE:
         return covered_pair(rng, photos, size)
-    return comparable_pair(rng, photos, size, 0 if rng.random() < UNCHANGED_SHARE else int(rng.integers(1, 10)))
+    edits = 0 if rng.random() < UNCHANGED_SHARE else min(MOST_EDITS, int(rng.geometric(0.28)))
+    if places:
+        return staged_pair(rng, edited(rng, photos, place_stage(rng, places.random_views(rng), size), edits))
+    return comparable_pair(rng, photos, size, edits)
 
 
 def warped_pair(rng: Generator, photos: PhotoCollection, size: Size) -> LabelledPair:
@@ -45,12 +69,31 @@ def comparable_pair(
 
 def staged_pair(rng: Generator, stage: Stage) -> LabelledPair:
     size, (changes, masks) = stage.size, stage.labels()
-    before, after = photograph(rng, stage.views)
+    is_bracketed = rng.random() < BRACKET_SHARE
+    before, after = photograph(rng, bracket(rng, stage.views) if is_bracketed else stage.views)
     flow = stage.origins - cell_centers(size)
     flow[~inside(stage.origins, size)] = np.nan
-    return LabelledPair(
-        before, after, changes, stage.plane if stage.alignable else None, flow, masks, stage.change_masks(masks)
+    homography = stage.plane if stage.alignable else None
+    pair = LabelledPair(before, after, changes, homography, flow, masks, stage.change_masks(masks))
+    if not stage.is_mapped:
+        pair.flow = None
+    return without_clipped_changes(pair) if is_bracketed else pair
+
+
+def without_clipped_changes(pair: LabelledPair) -> LabelledPair:
+    """Nobody can tell what changed where a photo is black or white, so those changes are ignored."""
+
+    def is_clipped(photo: np.ndarray, box: np.ndarray) -> bool:
+        left, top, right, bottom = box.astype(int)
+        level = photo[top : bottom + 1, left : right + 1].mean()
+        return not CLIPPED_LEVELS < level < 255 - CLIPPED_LEVELS
+
+    boxes = pair.boxes
+    is_lost = np.array(
+        [is_clipped(pair.before, first) or is_clipped(pair.after, second) for first, second in boxes], bool
     )
+    changes = list(compress(pair.changes, ~is_lost))
+    return replace(pair, changes=changes, ignore=(boxes[is_lost, 0], boxes[is_lost, 1]))
 
 
 def random_stage(rng: Generator, photos: PhotoCollection, size: Size, edits: int, camera: str | None = None) -> Stage:
@@ -58,21 +101,38 @@ def random_stage(rng: Generator, photos: PhotoCollection, size: Size, edits: int
     if camera == "room":
         stage = room_stage(rng, photos, size)
     else:
-        stage = photo_stage(rng, photos, size, camera, removals=min(edits, rng.choice([0, 1, 2])))
+        stage = photo_stage(rng, photos, size, camera, removals=min(edits, rng.choice([0, 1, 2, 4])))
+    return edited(rng, photos, stage, edits - stage.change_count)
+
+
+def edited(rng: Generator, photos: PhotoCollection, stage: Stage, edits: int) -> Stage:
+    """With that many changes pasted in, among decoys."""
     paster = Paster(rng, photos, stage)
-    steps = [getattr(paster, name) for name in rng.choice(list(EDITS), edits - stage.change_count, p=[*EDITS.values()])]
-    steps += [paster.keep] * rng.integers(4) + [paster.seam] * rng.integers(2)
+    if edits and rng.random() < LARGE_AREA_SHARE:
+        paster.cover()
+        edits -= 1
+    steps = [getattr(paster, name) for name in rng.choice(list(EDITS), edits, p=[*EDITS.values()])]
+    if edits and rng.random() < CROWD_SHARE:
+        steps = [paster.crowd]
+    steps += [paster.keep] * rng.integers(5) + [paster.seam] * rng.integers(2)
+    steps += [paster.stray_shadow] * (rng.random() < 0.15)
     for index in rng.permutation(len(steps)):
         steps[index]()
     return stage
 
 
-def unrelated_pair(rng: Generator, photos: PhotoCollection, size: Size) -> LabelledPair:
-    before, after = photograph(rng, [random_stage(rng, photos, size, 0).views[0] for _ in range(2)])
+def unrelated_pair(rng: Generator, photos: PhotoCollection, size: Size, places: PlaceCollection | None) -> LabelledPair:
+    """Two places of one kind, which are the hard ones to tell apart. Some come with a false alignment."""
+    if places:
+        views = [place_stage(rng, each, size).views[0] for each in places.views_of_two(rng)]
+    else:
+        camera = "room" if rng.random() < 0.3 else "fixed"
+        views = [random_stage(rng, photos, size, 0, camera).views[0] for _ in range(2)]
+    before, after = photograph(rng, views)
+    homography = random_homography(rng, size, 15, 1.3, 0.2, 0.1) if rng.random() < 0.2 else None
     nothing = np.zeros(size[::-1], bool)
-    return LabelledPair(
-        before, after, flow=np.full((*nothing.shape, 2), np.nan, np.float32), object_masks=(nothing, nothing)
-    )
+    no_flow = np.full((*nothing.shape, 2), np.nan, np.float32)
+    return LabelledPair(before, after, [], homography, no_flow, object_masks=(nothing, nothing))
 
 
 def covered_pair(rng: Generator, photos: PhotoCollection, size: Size) -> LabelledPair:

@@ -11,13 +11,14 @@ from numpy.random import Generator
 
 from ...geometry import Size, bounds, cell_centers, clip_boxes, resize, rotation, scaling, size_of, translation, warp
 from ...matching.fitting import is_plausible
-from ..photos import PhotoCollection, read_photo
+from ..photos import PhotoCollection
+from .products import packaging, photo_patch
 from .randomness import log_uniform, random_color, shade, smooth_noise
 from .stage import Stage
 
 UP = np.array([0.0, 0, 1])
 UNIT_SQUARE = np.array([[0, 0, 1], [1, 0, 1], [1, 1, 1], [0, 1, 1]])
-TEXTURE_SIDE = 128
+TEXTURE_SIDE = 192
 
 
 class Face(NamedTuple):
@@ -37,7 +38,7 @@ def material(rng: Generator, photos: PhotoCollection, plain_share: float) -> np.
     """Paint, grain, panels or a photo."""
     size = TEXTURE_SIDE, TEXTURE_SIDE
     if rng.random() > plain_share:
-        return read_photo(photos.random_photo(rng).path)[::2, ::2].copy()
+        return photo_patch(rng, photos, (2 * TEXTURE_SIDE, 2 * TEXTURE_SIDE), 0.5)
     grain = cv2.resize(rng.standard_normal((rng.integers(4, 128), rng.integers(4, 128)), np.float32), size)
     gain = 1 + smooth_noise(rng, size, 70) * rng.uniform(0, 0.1) + grain * log_uniform(rng, 0.004, 0.06)
     if rng.random() < 0.3:
@@ -77,6 +78,10 @@ def furnish(rng: Generator, photos: PhotoCollection) -> list[Face]:
     for _ in range(rng.integers(3)):
         sides = rng.uniform(0.25, 1.1, 3)
         faces += block(rng, spot_on_floor() + sides[2] * UP, sides, turn, material(rng, photos, 0.6))
+    for _ in range(rng.choice([0, 0, 1, 2, 4])):  # things that stay on the furniture, and show each view other faces
+        sides = log_uniform(rng, 0.07, 0.25) * np.exp(rng.normal(0, 0.4, 3))
+        spot = rng.uniform(-0.4, 0.4) * top[0] * x + rng.uniform(-0.4, 0.4) * top[1] * y
+        faces += block(rng, spot + (height + sides[2]) * UP, sides, rng.uniform(0, 90), packaging(rng, photos))
     for _ in range(rng.integers(1, 7)):
         cutout = photos.random_cutout(rng)
         width, tall = np.array(size_of(cutout)) / max(size_of(cutout)) * log_uniform(rng, 0.25, 1.1)
@@ -125,15 +130,15 @@ def render(faces: list[Face], camera: np.ndarray, size: Size) -> tuple[np.ndarra
 
 
 def room_stage(rng: Generator, photos: PhotoCollection, size: Size) -> Stage:
-    """From a small step to a walk of 60 degrees around the furniture."""
+    """From a small step to a walk of 75 degrees around the furniture."""
     faces = furnish(rng, photos)
     walk = rng.uniform(0.05, 1)
-    pitch, distance, focal = rng.uniform(25, 50), rng.uniform(1.1, 2.2), max(size) * rng.uniform(0.75, 1.1)
+    pitch, distance, focal = rng.uniform(15, 55), rng.uniform(1.1, 2.6), max(size) * rng.uniform(0.75, 1.1)
     center = faces[0].corner[2] * UP + rng.normal(0, 0.15, 3)
     cameras = [
         look_at(
             center + rng.normal(0, 0.17 * walk, 3) * (1, 1, 0.3),
-            side * walk * rng.uniform(5, 30),
+            side * walk * rng.uniform(5, 38),
             pitch + rng.normal(0, 4 * walk),
             distance * np.exp(rng.normal(0, 0.13 * walk)),
             focal,

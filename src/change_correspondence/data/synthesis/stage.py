@@ -74,6 +74,7 @@ class Stage:
         parallax: How many pixels objects may stray from where `plane` puts them.
         alignable: Whether keypoints would find `plane`.
         ground: Where in `before` objects may stand; anywhere if None.
+        is_mapped: Whether `origins` is known, and no mere guess.
     """
 
     views: list[np.ndarray]
@@ -82,6 +83,7 @@ class Stage:
     parallax: float = 0
     alignable: bool = True
     ground: np.ndarray | None = None
+    is_mapped: bool = True
     # For each view, the number of the change whose object shows at a pixel; 0 for none.
     owners: np.ndarray = field(init=False)
     change_count: int = 0

@@ -8,26 +8,28 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from transformers import initialization as init
 
+from ..attention import attention_rounds
 from ..base import DetectorModel
-from ..centers import cell_boxes, cells_inside, center_losses, decode_peaks
-from ..correspondence import CoAttention, Matches, best_nearby, matching_loss
-from ..layers import Conv, conv_norm, dense_block, join, other_view, pick, upsample, wide_block
+from ..centers import cell_boxes, decode_peaks
+from ..correspondence import CoAttention, Matches, best_nearby
+from ..layers import conv_norm, dense_block, join, other_view, pick, upsample, wide_block
 from ..mobilenet import MobileNet, ScaledConv
 from ..outputs import ChangeCorrespondenceOutput
 from ..tiling import run_in_levels
 from .configuration import ChangeCorrespondenceConfig
+from .losses import Maps, total_loss
 
 COARSE_STRIDE, FINE_STRIDE, MASK_STRIDE = 16, 8, 4
 WIDTH_4, WIDTH_8, WIDTH_16, WIDTH_32 = MobileNet.widths
-PARTNER_BELIEF = 0.6
 HEAT_BIAS = -4.0  # changes are rare, so an untrained head starts near zero
 
 
 class CoarseComparison(nn.Module):
     """At stride 16: what differs in place, what has no match anywhere, and the context to see whole objects."""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, rounds: int) -> None:
         super().__init__()
+        self.before_matching, self.after_matching = attention_rounds(width, rounds), attention_rounds(width, rounds)
         self.from_16, self.from_32 = conv_norm(WIDTH_16, width), conv_norm(WIDTH_32, width)
         self.attention = CoAttention(width, 64)
         self.mix, self.from_evidence = conv_norm(4 * width, width), conv_norm(CoAttention.EVIDENCE_CHANNELS, width)
@@ -39,14 +41,14 @@ class CoarseComparison(nn.Module):
     def forward(
         self, stride_16: Tensor, stride_32: Tensor, valid: Tensor, is_still: Tensor | None
     ) -> tuple[Tensor, Matches]:
-        own = self.from_16(stride_16) + upsample(self.from_32(stride_32))
+        own = self.before_matching(self.from_16(stride_16) + upsample(self.from_32(stride_32)))
         other, matches = other_view(own), self.attention(own, valid, is_still)
         x = self.mix(join(own, other, (own - other).abs(), (own - matches.attended).abs()))
         x = self.local((x + self.from_evidence(matches.evidence)).relu())
         pooled = F.avg_pool2d(x, 2)
         context = self.context(join(pooled, other_view(pooled)))
         context = context + self.overall(context.relu().mean((2, 3)))[..., None, None]
-        return self.merge(x + upsample(context)), matches
+        return self.merge(self.after_matching(x + upsample(context))), matches
 
 
 class FineComparison(nn.Module):
@@ -68,6 +70,19 @@ class FineComparison(nn.Module):
         return self.blocks((x + upsample(self.from_coarse(coarse))).relu())
 
 
+class DetailComparison(nn.Module):
+    """At stride 4: the smallest objects, and the line between two that touch."""
+
+    def __init__(self, fine_width: int, width: int) -> None:
+        super().__init__()
+        self.from_fine, self.mix = conv_norm(fine_width, width), conv_norm(2 * WIDTH_4, width)
+        self.blocks = nn.Sequential(dense_block(width), dense_block(width))
+
+    def forward(self, stride_4: Tensor, fine: Tensor) -> Tensor:
+        x = self.mix(join(stride_4, (stride_4 - other_view(stride_4)).abs()))
+        return self.blocks((x + upsample(self.from_fine(fine))).relu())
+
+
 class ChangeCorrespondenceModel(DetectorModel):
     """Both views go through the same weights, so swapping them swaps the outputs."""
 
@@ -76,17 +91,21 @@ class ChangeCorrespondenceModel(DetectorModel):
     def __init__(self, config: ChangeCorrespondenceConfig) -> None:
         super().__init__(config)
         self.backbone = MobileNet()
-        self.coarse = CoarseComparison(config.coarse_width)
+        self.coarse = CoarseComparison(config.coarse_width, config.attention_rounds)
         self.fine = FineComparison(config.coarse_width, config.fine_width)
-        self.visibility_head = Conv(config.coarse_width, 1, 1)
-        self.heat_head = Conv(config.fine_width, 1, 1)
-        self.box_head = Conv(config.fine_width, 4, 1)
-        self.mask_head = Conv(config.fine_width, (FINE_STRIDE // MASK_STRIDE) ** 2, 1)
+        self.detail = DetailComparison(config.fine_width, config.detail_width) if config.detail_width else None
+        self.head_stride = MASK_STRIDE if self.detail else FINE_STRIDE
+        head_width = config.detail_width or config.fine_width
+        self.visibility_head = nn.Conv2d(config.coarse_width, 1, 1)
+        self.flow_head = nn.Conv2d(config.coarse_width, 2, 1) if config.attention_rounds else None
+        self.heat_head = nn.Conv2d(head_width, 1, 1)
+        self.box_head = nn.Conv2d(head_width, 4, 1)
+        self.mask_head = nn.Conv2d(head_width, (self.head_stride // MASK_STRIDE) ** 2, 1)
         self.post_init()
 
     def _init_weights(self, module: nn.Module) -> None:
         super()._init_weights(module)
-        if module in (self.visibility_head, self.heat_head, self.box_head, self.mask_head):
+        if module in (self.visibility_head, self.flow_head, self.heat_head, self.box_head, self.mask_head):
             init.normal_(module.weight, std=0.01)
             init.constant_(module.get_parameter("bias"), HEAT_BIAS if module in (self.heat_head, self.mask_head) else 0)
         elif isinstance(module, nn.Conv2d):
@@ -134,46 +153,33 @@ class ChangeCorrespondenceModel(DetectorModel):
                 partial(self.forward, is_still=is_still, is_repeat=is_repeat), pixel_values, pixel_mask, self.config
             )
         views = pixel_values.flatten(0, 1).to(self.dtype, memory_format=torch.channels_last)
-        valid = F.avg_pool2d(pixel_mask[:, None].to(self.dtype), FINE_STRIDE).repeat_interleave(2, 0)
+        valid = F.avg_pool2d(pixel_mask[:, None].to(self.dtype), self.head_stride).repeat_interleave(2, 0)
+        coarse_valid = F.avg_pool2d(valid, COARSE_STRIDE // self.head_stride)
         stride_4, stride_8, stride_16, stride_32 = self.describe(views, is_repeat)
         is_still = None if is_still is None else is_still.repeat_interleave(2)
-        coarse, matches = self.coarse(stride_16, stride_32, F.avg_pool2d(valid, 2), is_still)
-        fine = self.fine(stride_4, stride_8, coarse, matches.flow)
+        coarse, matches = self.coarse(stride_16, stride_32, coarse_valid, is_still)
+        flow = matches.flow + self.flow_head(coarse) if self.flow_head else matches.flow
+        features = self.fine(stride_4, stride_8, coarse, flow.detach())
+        if self.detail:
+            features = self.detail(stride_4, features)
 
-        heat, visibility = self.heat_head(fine).float(), self.visibility_head(coarse).float()
-        masks = F.pixel_shuffle(self.mask_head(fine), FINE_STRIDE // MASK_STRIDE).float()
-        boxes = cell_boxes(self.box_head(fine).float(), FINE_STRIDE)
-        loss = None
-        if labels is not None:
-            truth = {name: value.flatten(0, 1) for name, value in labels.items()}
-            objects = truth["boxes"] * owning_views(heat.detach(), truth["boxes"], truth["has_object"])[..., None]
-            heat_loss, box_loss = center_losses(heat, boxes, objects, truth["ignored"], FINE_STRIDE)
-            loss = (
-                heat_loss
-                + 2 * box_loss
-                + 6 * known_cross_entropy(masks[:, 0], truth["masks"])
-                + 0.7 * known_cross_entropy(visibility[:, 0], truth["visibility"])
-                + 0.25 * matching_loss(matches.log_probability, truth["flow"] / COARSE_STRIDE)
-            )
+        maps = Maps(
+            heat=self.heat_head(features).float(),
+            boxes=cell_boxes(self.box_head(features).float(), self.head_stride),
+            masks=F.pixel_shuffle(self.mask_head(features), self.head_stride // MASK_STRIDE)[:, 0].float(),
+            visibility=self.visibility_head(coarse)[:, 0].float(),
+            flow=flow.float(),
+            matching=matches.log_probability,
+        )
+        loss = None if labels is None else total_loss(maps, labels, self.head_stride, COARSE_STRIDE)
 
         with torch.no_grad():
-            best_boxes, scores = decode_peaks(heat.sigmoid() * (valid > 0), boxes, self.config.candidates)
+            boxes, scores = decode_peaks(maps.heat.sigmoid() * (valid > 0), maps.boxes, self.config.candidates)
             outputs = {
-                "boxes": best_boxes,
+                "boxes": boxes,
                 "scores": scores,
-                "masks": masks[:, 0].sigmoid(),
-                "flow": matches.flow.float() * COARSE_STRIDE,
-                "visibility": visibility[:, 0].sigmoid(),
+                "masks": maps.masks.sigmoid(),
+                "flow": maps.flow * COARSE_STRIDE,
+                "visibility": maps.visibility.sigmoid(),
             }
         return ChangeCorrespondenceOutput(loss, **{name: x.unflatten(0, (-1, 2)) for name, x in outputs.items()})
-
-
-def owning_views(heat: Tensor, boxes: Tensor, has_object: Tensor) -> Tensor:
-    """`has_object`, where for a change of unknown kind the network's own belief picks one view or both."""
-    belief = (heat.sigmoid().flatten(1)[:, None] * cells_inside(heat, boxes, FINE_STRIDE)).amax(-1)
-    return torch.where(has_object.isnan(), belief >= PARTNER_BELIEF * other_view(belief), has_object)
-
-
-def known_cross_entropy(logits: Tensor, target: Tensor) -> Tensor:
-    """The mean binary cross-entropy, to which cells with a NaN target add nothing."""
-    return F.binary_cross_entropy_with_logits(logits, target.nan_to_num(), weight=target.isfinite().float())
