@@ -19,7 +19,7 @@ if not importlib.util.find_spec("change_correspondence"):
 if __name__ == "__main__":
     from transformers import pipeline
 
-    from change_correspondence.app.demo import launch
+    from change_correspondence.demo.interface import launch
 
     model = (HERE / "model.txt").read_text().strip() if (HERE / "model.txt").exists() else None
     launch(pipeline("change-correspondence", model=model))

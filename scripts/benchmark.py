@@ -28,10 +28,10 @@ from transformers import AutoModel
 from transformers.utils import logging
 
 from change_correspondence import DEFAULT_CHECKPOINT, ChangeCorrespondencePipeline
-from change_correspondence.app.demo import launch
 from change_correspondence.data.storage import write_rows
+from change_correspondence.demo.interface import launch
 from change_correspondence.geometry import warp
-from change_correspondence.images import load_image, load_reduced
+from change_correspondence.io.images import load_image, load_reduced
 from change_correspondence.training.state import STATE_FILE
 from change_correspondence_cli import main as run_command
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from change_correspondence.models.correlation import local_correlation
+from change_correspondence.models.shared.correlation import local_correlation
 
 RADIUS = 4
 SHAPES = ((8, 24, 40, 40), (2, 256, 32, 32), (2, 256, 65, 65), (2, 128, 130, 130))

@@ -7,7 +7,7 @@ from skimage import data
 
 from change_correspondence import CywsConfig, CywsModel, SimSacConfig, SimSacModel
 from change_correspondence.geometry import box_iou
-from change_correspondence.postprocessing import reported_boxes
+from change_correspondence.result import reported_boxes
 
 TABLE = data.coffee()
 SPOT, RADIUS = (500, 250), 36

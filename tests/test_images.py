@@ -10,7 +10,7 @@ from PIL import Image
 from scenes import TABLE, WITH_BADGE, assert_one_change
 
 from change_correspondence import ImageError
-from change_correspondence.images import load_image
+from change_correspondence.io.images import load_image
 
 PHOTO = TABLE[100:164, 200:296]
 

@@ -9,7 +9,7 @@ from scenes import TABLE, assert_one_change
 
 from change_correspondence import ImageError, draw
 from change_correspondence.geometry import box_iou, project_points
-from change_correspondence.postprocessing import reported_boxes
+from change_correspondence.result import reported_boxes
 
 LARGE = cv2.resize(TABLE, (4000, 3000), interpolation=cv2.INTER_CUBIC)
 

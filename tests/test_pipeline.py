@@ -17,7 +17,7 @@ from transformers import AutoModel, AutoProcessor, pipeline
 
 from change_correspondence import DEFAULT_CHECKPOINT, draw
 from change_correspondence.geometry import project_points, size_of, warp
-from change_correspondence.postprocessing import reported_boxes
+from change_correspondence.result import reported_boxes
 
 PAIRS = [
     (TABLE, WITH_BADGE),

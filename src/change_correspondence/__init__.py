@@ -6,8 +6,7 @@ from transformers import AutoConfig, AutoModel, AutoProcessor
 from transformers.pipelines import PIPELINE_REGISTRY
 
 from .drawing import draw
-from .images import ImageError
-from .matching.paper_pairing import PaperPairing
+from .io.images import ImageError
 from .models.cyws.configuration import CywsConfig
 from .models.cyws.modeling import CywsModel
 from .models.default.configuration import ChangeCorrespondenceConfig
@@ -15,6 +14,7 @@ from .models.default.modeling import ChangeCorrespondenceModel
 from .models.simsac.configuration import SimSacConfig
 from .models.simsac.modeling import SimSacModel
 from .pipeline import ChangeCorrespondencePipeline
+from .postprocess.paper_pairing import PaperPairing
 from .processing import ChangeCorrespondenceProcessor
 
 __all__ = [

@@ -8,8 +8,8 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from .geometry import resize, size_of
-from .images import ImageInput, load_reduced
-from .postprocessing import SIDES, Result, reported_boxes
+from .io.images import ImageInput, load_reduced
+from .result import SIDES, Result, reported_boxes
 
 COLORS = ("#ff3b30", "#00c853", "#2f8cff", "#ffd60a", "#ff4fd8", "#00e5ff", "#ff9500", "#b388ff", "#c6ff00", "#ffffff")
 MASK_COLOR, BACKGROUND = "#00ffd0", "#1c1c1e"

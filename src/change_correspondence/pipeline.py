@@ -9,12 +9,12 @@ from typing import Any
 import torch
 from transformers import Pipeline
 
-from .batching import Prepared, by_shape, in_batches, overlapped
-from .images import is_image
-from .loading import RecentPhotos
+from .io.images import is_image
 from .matching.learned import LearnedMatcher
-from .postprocessing import Result
+from .preprocess.batching import Prepared, by_shape, in_batches, overlapped
+from .preprocess.loading import RecentPhotos
 from .processing import MODEL_INPUTS, ChangeCorrespondenceProcessor, Pair, is_pair
+from .result import Result
 
 PREPROCESS_OPTIONS = ("alignment", "aligner", "min_size")
 POSTPROCESS_OPTIONS = ("threshold", "min_overlap", "ignore", "pairing", "return_masks")

@@ -10,19 +10,20 @@ import numpy as np
 import torch
 from transformers import AutoConfig, BatchFeature
 
-from .framing import Frame, Photos, build_frame, model_inputs, usual_side
 from .geometry import SIZE_DIVISOR, Size, local_scale, resizing, size_of, working_shape
-from .images import ImageInput, is_image
-from .loading import LoadedPhoto
+from .io.images import ImageInput, is_image
 from .matching.alignment import SEARCH_SIDES, Alignment, Matcher, align_views, anchored
 from .matching.fitting import keeps_frame_whole
-from .matching.pairing import Pairing, joint_pairing
 from .models.configuration import DetectorConfig
 from .models.outputs import ChangeCorrespondenceOutput
-from .models.tiling import needs_tiling
-from .postprocessing import Result, conclude
-from .prediction import Prediction
-from .regions import Regions, region_mask
+from .models.shared.tiling import needs_tiling
+from .postprocess.conclusion import conclude
+from .postprocess.pairing import Pairing, joint_pairing
+from .postprocess.prediction import Prediction
+from .preprocess.framing import Frame, Photos, build_frame, model_inputs, usual_side
+from .preprocess.loading import LoadedPhoto
+from .preprocess.regions import Regions, region_mask
+from .result import Result
 
 Pair = Sequence[ImageInput] | Mapping[str, Any]
 AlignmentOption = str | np.ndarray | Sequence[Sequence[float]]

@@ -33,8 +33,8 @@ def run(args: argparse.Namespace) -> None:
     from change_correspondence.data.sources import open_pairs
     from change_correspondence.evaluation.calibration import pairs_needed, threshold_for_rate
     from change_correspondence.evaluation.ranking import judge_ranked
-    from change_correspondence.files import new_folder
     from change_correspondence.hub.cards import write_calibrated_card
+    from change_correspondence.io.files import new_folder
 
     pipe, extra = load_pipeline(args), open_pairs(args.changed) if args.changed else ()
     judgements = judge_ranked(pipe, tqdm(given_pairs(args), unit="pair", disable=None, leave=False))
@@ -63,7 +63,7 @@ def given_pairs(args: argparse.Namespace) -> Iterable[LabelledPair]:
     from change_correspondence.data.listing import list_pairs
     from change_correspondence.data.schema import LabelledPair
     from change_correspondence.data.sources import open_pairs
-    from change_correspondence.images import load_image
+    from change_correspondence.io.images import load_image
 
     if args.after is None and Path(args.data).suffix.lower() not in (".csv", ".tsv"):
         return open_pairs(args.data, args.split)

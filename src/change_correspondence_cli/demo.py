@@ -14,6 +14,6 @@ def add_parser(commands: Commands) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from change_correspondence.app.demo import launch
+    from change_correspondence.demo.interface import launch
 
     launch(load_pipeline(args), server_name=args.host, server_port=args.port, share=args.share)

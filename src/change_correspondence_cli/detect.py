@@ -36,8 +36,8 @@ def run(args: argparse.Namespace) -> int:
         require_new(args.save_masks)
 
     from change_correspondence import draw
-    from change_correspondence.app.words import describe
-    from change_correspondence.images import is_url, load_image
+    from change_correspondence.io.images import is_url, load_image
+    from change_correspondence.reports.words import describe
 
     # A URL is fetched once, as it may give another photo the next time.
     photos = [load_image(name) if is_url(name) else name for name in (args.before, args.after)]

@@ -24,10 +24,10 @@ def run_many(args: argparse.Namespace) -> int:
 
     from filelock import FileLock, Timeout
 
-    from change_correspondence.app.journal import RESULTS_FILE, still_to_do
-    from change_correspondence.app.report import REPORT_FILE, SECTIONS, write_report
     from change_correspondence.data.listing import list_pairs
-    from change_correspondence.files import begin_or_resume
+    from change_correspondence.io.files import begin_or_resume
+    from change_correspondence.jobs.journal import RESULTS_FILE, still_to_do
+    from change_correspondence.reports.job import REPORT_FILE, SECTIONS, write_report
 
     pairs, pipe = list_pairs(args.before, args.after), load_pipeline(args)
     if args.output:
@@ -55,8 +55,8 @@ def compared(
     """Each pair's entry, shown as it comes."""
     from tqdm import tqdm
 
-    from change_correspondence.app.journal import ERROR, compare_listed
-    from change_correspondence.app.words import headline
+    from change_correspondence.jobs.journal import ERROR, compare_listed
+    from change_correspondence.reports.words import headline
 
     entries: Any = compare_listed(pipe, pairs, args.batch_size)
     for entry in tqdm(entries, total=total, initial=total - len(pairs), unit="pair", disable=None, leave=False):
@@ -77,7 +77,7 @@ def printable(text: str) -> str:
 
 def recorded_settings(args: argparse.Namespace, pipe: ChangeCorrespondencePipeline) -> dict[str, Any]:
     """Everything that the results depend on."""
-    from change_correspondence.files import digest
+    from change_correspondence.io.files import digest
 
     masks = [Path(region).read_bytes() for region in args.ignore or () if isinstance(region, str)]
     is_relative = not all(map(os.path.isabs, filter(None, (args.before, args.after))))

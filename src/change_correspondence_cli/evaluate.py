@@ -52,7 +52,7 @@ def run(args: argparse.Namespace) -> None:
     summary = evaluation.summary()
     print(json.dumps(summary) if args.json else describe(summary))
     if args.output:
-        from change_correspondence.app.evaluation_report import write_report
+        from change_correspondence.reports.evaluation import write_report
 
         write_report(evaluation, args.output)
 

@@ -34,8 +34,8 @@ def run(args: argparse.Namespace) -> None:
 
     from tqdm import tqdm
 
-    from change_correspondence.app.words import counted
     from change_correspondence.data.storage import write_rows
+    from change_correspondence.reports.words import counted
 
     rows = own_rows(args) if args.format in ("csv", "coco") else benchmark_rows(args)
     count = write_rows(tqdm(rows, unit="pair", disable=None, leave=False), args.output)
@@ -51,9 +51,9 @@ def benchmark_rows(args: argparse.Namespace) -> Iterator[dict]:
 
 
 def own_rows(args: argparse.Namespace) -> Iterator[dict]:
-    from change_correspondence.app.words import counted
     from change_correspondence.data.storage import named_pair
     from change_correspondence.data.user_labels import read_coco_labels, read_csv_labels
+    from change_correspondence.reports.words import counted
 
     if args.format == "csv":
         rows, unlabelled = read_csv_labels(args.source, args.empty_is_unchanged)

@@ -86,7 +86,7 @@ def load_model(name: str | None, dtype: str | None = None) -> DetectorModel:
 
 def load_pipeline(args: argparse.Namespace) -> ChangeCorrespondencePipeline:
     from change_correspondence import ChangeCorrespondencePipeline
-    from change_correspondence.images import load_mask
+    from change_correspondence.io.images import load_mask
 
     options = {name: getattr(args, name, None) for name in PIPELINE_OPTIONS}
     if masks := [region for region in options["ignore"] or () if isinstance(region, str)]:

@@ -29,8 +29,8 @@ def run(args: argparse.Namespace) -> None:
     if args.dry_run:
         require_new(args.dry_run)
 
-    from change_correspondence.files import new_folder
     from change_correspondence.hub.upload import check_destination, upload
+    from change_correspondence.io.files import new_folder
 
     if args.dry_run:
         with new_folder(args.dry_run) as folder:

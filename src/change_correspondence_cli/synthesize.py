@@ -42,10 +42,10 @@ def part(text: str) -> tuple[int, int]:
 
 
 def run(args: argparse.Namespace) -> None:
-    from change_correspondence.app.preview import write_preview
     from change_correspondence.data.synthesis.dataset import Recipe, Synthesis
-    from change_correspondence.files import begin_or_resume
     from change_correspondence.hub.cards import CARD_FILE, write_dataset_card
+    from change_correspondence.io.files import begin_or_resume
+    from change_correspondence.reports.preview import write_preview
 
     if args.output.resolve().is_relative_to(args.photos.resolve()):
         raise ValueError(f"{args.output} lies inside {args.photos}, where its preview would be taken for a photo")

@@ -32,6 +32,8 @@ def test_boxes_hold_the_changed_pixels(photos, camera):
                 left, top, right, bottom = change.boxes[side].astype(int)
                 assert mask[top:bottom, left:right].any()
                 outside[top:bottom, left:right] = False
+            for left, top, right, bottom in pair.ignore[side].astype(int):
+                outside[top:bottom, left:right] = False
             assert not outside.any()
         kinds |= {change.kind for change in pair.changes}
     assert {"added", "removed"} <= kinds

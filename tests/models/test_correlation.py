@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch.nn import functional as F
 
-from change_correspondence.models.correlation import global_correlation, local_correlation, warp_features
+from change_correspondence.models.shared.correlation import global_correlation, local_correlation, warp_features
 
 
 def maps(*shape):

@@ -7,9 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from ..images import is_url
-from ..postprocessing import SIDES
-from .tables import find_file, read_table
+from ..io.images import is_url
+from ..io.tables import find_file, read_table
+from ..result import SIDES
 
 PHOTO_SUFFIXES = {
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".heic", ".heif", ".hif", ".avif", ".tif", ".tiff"),

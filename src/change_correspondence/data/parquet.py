@@ -8,7 +8,7 @@ import pyarrow as pa
 from datasets import Features, Image, List, Value
 from pyarrow.parquet import ParquetWriter
 
-from ..files import replacing
+from ..io.files import replacing
 from .rows import IMAGE_FIELDS, Row
 
 GROUP_ROWS = 20  # held in memory while writing, and read together while streaming

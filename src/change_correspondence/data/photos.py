@@ -12,9 +12,9 @@ from typing import NamedTuple, Self
 import cv2
 import numpy as np
 
-from ..files import read_text
 from ..geometry import mask_box, rescale, size_of
-from ..images import load_reduced
+from ..io.files import read_text
+from ..io.images import load_reduced
 from .annotations import Annotation, from_mask_file, is_pasteable, object_mask, patches
 from .listing import list_photos
 from .rows import naming

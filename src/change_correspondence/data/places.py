@@ -9,8 +9,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ..files import read_text
 from ..geometry import cell_centers, project_points, resizing, size_of, warp
+from ..io.files import read_text
 from ..matching.alignment import align
 from .listing import list_photos
 from .photos import read_photo

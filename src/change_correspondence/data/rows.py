@@ -16,8 +16,8 @@ import numpy as np
 from PIL import Image
 
 from ..geometry import box_area, clip_boxes, size_of
-from ..images import load_image, load_mask
-from ..postprocessing import BOX_KEYS, SIDES
+from ..io.images import load_image, load_mask
+from ..result import BOX_KEYS, SIDES
 from .schema import KINDS, LabelledChange, LabelledPair
 
 MASK_FIELDS = tuple(f"mask_{side}" for side in SIDES)

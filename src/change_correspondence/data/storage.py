@@ -4,11 +4,11 @@ import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from ..files import new_folder, read_text
-from ..postprocessing import SIDES
+from ..io.files import new_folder, read_text
+from ..io.tables import find_file
+from ..result import SIDES
 from .rows import FILE_FIELDS, IMAGE_FIELDS, Row, decode_row, encode_pair, file_bytes, naming, parse_labels
 from .schema import LabelledPair
-from .tables import find_file
 
 METADATA = "metadata.jsonl"
 FILE_COLUMNS = {name: f"{name}_file_name" for name in IMAGE_FIELDS} | {"flow": "flow_path"}

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..files import read_text
 from ..geometry import box_iou
-from ..postprocessing import BOX_KEYS, SIDES
+from ..io.files import read_text
+from ..io.tables import Cells, decimal_mark, find_file, parse_pixels, read_table
+from ..result import BOX_KEYS, SIDES
 from .listing import photos_by_name
 from .rows import Row, naming, parse_change
 from .schema import KINDS
-from .tables import Cells, decimal_mark, find_file, parse_pixels, read_table
 
 UNCHANGED = ("unchanged", "no change")
 SIZE_KEYS = ("x", "y", "width", "height")

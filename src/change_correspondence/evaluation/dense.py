@@ -4,8 +4,8 @@ import numpy as np
 
 from ..data.schema import LabelledPair
 from ..geometry import cell_centers, size_of
-from ..postprocessing import SIDES, Result
-from ..prediction import Prediction
+from ..postprocess.prediction import Prediction
+from ..result import SIDES, Result
 from .metrics import ratio
 
 FLOW_STRIDE = 2
@@ -27,7 +27,7 @@ def dense_counts(pair: LabelledPair, prediction: Prediction, result: Result) -> 
         points, truth = (x[::FLOW_STRIDE, ::FLOW_STRIDE] for x in (cell_centers(size_of(pair.after)), pair.flow))
         flow, known = prediction.in_before(points) - points, np.isfinite(truth).all(-1)
         error, motion = (np.linalg.norm(x[known], axis=-1).sum(dtype=float) for x in (flow - truth, truth))
-        counts.append({"flow_error": error, "motion": motion, "flow_pixels": known.sum()})
+        counts.append({"flow_error": error, "motion": motion, "flow_pixels": int(known.sum())})
     return counts
 
 

@@ -9,8 +9,8 @@ import numpy as np
 from ..data.schema import LabelledPair
 from ..geometry import size_of
 from ..pipeline import ChangeCorrespondencePipeline
-from ..postprocessing import VERDICTS, Result
 from ..processing import predictions
+from ..result import VERDICTS, Result
 from .dense import Counts, dense_counts, dense_figures
 from .judging import IGNORED, WRONG, Judge, Judgement
 from .metrics import average_precision, precision_recall_f1, ratio

@@ -12,8 +12,8 @@ def ratio(part: float, whole: float) -> float | None:
 
 
 def precision_recall_f1(judgements: Sequence[Judgement]) -> tuple[float | None, float | None, float | None]:
-    hits = sum((judgement.found >= 0).sum() for judgement in judgements)
-    wrong = sum((judgement.found == WRONG).sum() for judgement in judgements)
+    hits = sum(int((judgement.found >= 0).sum()) for judgement in judgements)
+    wrong = sum(int((judgement.found == WRONG).sum()) for judgement in judgements)
     misses = sum(judgement.misses for judgement in judgements)
     if not any(judgement.truths for judgement in judgements):
         return None, None, None

@@ -8,10 +8,10 @@ import numpy as np
 import torch
 
 from ..geometry import project_boxes
-from ..matching.pairing import Candidate, Change, Pairing, joint_pairing
-from ..matching.paper_pairing import PaperPairing, confident, overlapping
-from ..postprocessing import Result, reported_boxes
-from ..prediction import Prediction
+from ..postprocess.pairing import Candidate, Change, Pairing, joint_pairing
+from ..postprocess.paper_pairing import PaperPairing, confident, overlapping
+from ..postprocess.prediction import Prediction
+from ..result import Result, reported_boxes
 
 TOP = 100
 TOP_BOXES, RANKED, PIPELINE = "top 100", "pipeline, no threshold", "pipeline"

@@ -9,7 +9,7 @@ from typing import Any
 from jinja2 import Environment, StrictUndefined
 
 from .. import DEFAULT_CHECKPOINT
-from ..files import replacing
+from ..io.files import replacing
 from ..models.configuration import DetectorConfig
 
 PACKAGE = Path(__file__).parents[1]

@@ -17,9 +17,9 @@ from ..data.parquet import shard_path, write_shard
 from ..data.rows import Row, encode_pair, file_bytes
 from ..data.sources import Pairs, open_splits
 from ..data.storage import named_pair
-from ..files import RECIPE_FILE
+from ..io.files import RECIPE_FILE
 from ..models.base import DetectorModel
-from ..postprocessing import SIDES
+from ..result import SIDES
 from .cards import CARD_FILE, PACKAGE, PROJECT_FILES, copy_model_card, write_card, write_dataset_card
 
 DISTRIBUTION = "change-correspondence"

@@ -1,1 +1,1 @@
-"""Stages 2 and 3: alignment and pairing. Nothing here knows any architecture."""
+"""Finds how two photos line up. It knows nothing of any architecture."""

@@ -5,7 +5,7 @@ from typing import Any
 from safetensors.torch import save
 from transformers import PreTrainedModel
 
-from ..files import digest
+from ..io.files import digest
 
 
 class DetectorModel(PreTrainedModel):

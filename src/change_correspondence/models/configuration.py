@@ -2,17 +2,21 @@ from typing import Any, ClassVar, Literal
 
 from transformers import PreTrainedConfig
 
+from ..io.files import check_format
+
 # Both views warped into one frame; each stretched to a square; or each squashed as CYWS's released weights need.
 Framing = Literal["aligned", "stretched", "cyws"]
 # Beside boxes, a network learns from the objects that only one view has, or from all changed pixels, or neither.
 DenseLabels = Literal["objects", "changes", None]
 REMOTE_CODE_FIELDS = ("auto_map", "custom_pipelines")
+CHECKPOINT_FORMAT = 1
 
 
 class DetectorConfig(PreTrainedConfig):
     """What the processor reads from every architecture's config.
 
     Args:
+        format: The version of the checkpoint's files.
         threshold: The lowest score reported as a change.
         working_size: Photos are compared at about this many pixels squared.
         smallest_change: The side of the smallest change that the weights were trained to find, in working pixels.
@@ -24,10 +28,15 @@ class DetectorConfig(PreTrainedConfig):
     # Whether a view's boxes are the objects that only it has, or every change wherever the object is.
     tells_kind: ClassVar[bool]
 
+    format: int = CHECKPOINT_FORMAT
     threshold: float = 0.25
     working_size: int = 256
     smallest_change: int = 8
     candidates: int = 100
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        check_format("The checkpoint", self.format, CHECKPOINT_FORMAT)
+        super().__post_init__(**kwargs)
 
     def to_dict(self) -> dict[str, Any]:
         """Without what `publish` adds, which points to a file that a saved folder lacks."""

@@ -11,10 +11,10 @@ from ..data.rows import Row, decode_row
 from ..data.schema import LabelledPair
 from ..data.synthesis.randomness import log_uniform
 from ..data.synthesis.warps import random_homography
-from ..framing import Frame, build_frame, model_inputs
 from ..geometry import Size, box_area, clip_boxes, mask_box, project_boxes, resizing, size_of, warp
 from ..matching.alignment import Alignment, anchored
 from ..models.configuration import DetectorConfig
+from ..preprocess.framing import Frame, build_frame, model_inputs
 from .dense_targets import dense_targets
 from .preparation import prepared
 from .variation import CROP_SIZE, random_crop, varied

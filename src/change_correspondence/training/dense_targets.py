@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 
 from ..data.schema import LabelledPair
-from ..framing import Frame
 from ..geometry import cell_centers, inside, project_boxes, project_points, size_of, warp
 from ..models.configuration import DetectorConfig
 from ..models.default.modeling import COARSE_STRIDE, MASK_STRIDE
+from ..preprocess.framing import Frame
 
 
 def dense_targets(config: DetectorConfig, pair: LabelledPair, frame: Frame) -> dict[str, np.ndarray]:

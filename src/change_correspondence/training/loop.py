@@ -15,7 +15,7 @@ from torch.utils.data import DataLoader, Dataset
 from transformers import PreTrainedModel
 from transformers.utils.logging import disable_progress_bar
 
-from ..files import begin_or_resume, check_resumable
+from ..io.files import begin_or_resume, check_resumable
 from .echoes import GROUP, echoed
 from .settings import TrainingSettings
 from .state import Figures, RunState
@@ -73,7 +73,9 @@ def train(
     state = RunState(model.float().to(accelerator.device).train(), settings.average_over_steps, output)
     optimizer = settings.build_optimizer(model)
     full_rates = [group["lr"] for group in optimizer.param_groups]
-    state.parts += filter(None, [optimizer, accelerator.scaler])
+    state.parts["optimizer"] = optimizer
+    if accelerator.scaler:
+        state.parts["scaler"] = accelerator.scaler
     state.resume()
     if state.step and accelerator.is_main_process:
         logger.info("found a run at step %d", state.step)

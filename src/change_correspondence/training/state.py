@@ -11,10 +11,10 @@ from torch import Tensor
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 from transformers import PreTrainedModel
 
-from ..files import PARTIAL, replacing
+from ..io.files import PARTIAL, check_format, replacing
 
 STATE_FILE = "training_state.pt"
-STATE_FORMAT = 1
+STATE_FORMAT = 2
 Figures = dict[str, Any]
 
 
@@ -32,7 +32,7 @@ class RunState:
         self.step, self.seconds = 0, 0.0
         self.best: dict[str, Tensor] = {}
         self.figures: Figures = {}
-        self.parts: list[Any] = [model, self.averaged]
+        self.parts: dict[str, Any] = {"model": model, "average": self.averaged}  # each has a `state_dict`
 
     def advance(self, seconds: float) -> None:
         self.step, self.seconds = self.step + 1, self.seconds + seconds
@@ -45,10 +45,11 @@ class RunState:
 
     def resume(self) -> None:
         if (self.folder / STATE_FILE).exists():
-            state = torch.load(self.folder / STATE_FILE, map_location="cpu", weights_only=True)
-            self.step, self.seconds, self.best, self.figures = state["record"]
-            for part, saved in zip(self.parts, state["parts"], strict=True):
-                part.load_state_dict(saved)
+            state = read_state(self.folder / STATE_FILE)
+            self.step, self.seconds = state["step"], state["seconds"]
+            self.best, self.figures = state["best"], state["figures"]
+            for name, part in self.parts.items():
+                part.load_state_dict(state["parts"][name])
 
     def save(self) -> None:
         """The model goes first, so the state of a finished run proves that its model is there too."""
@@ -58,6 +59,26 @@ class RunState:
         for path in sorted(scratch.iterdir(), reverse=True):  # the weights before their config
             path.replace(self.folder / path.name)
         scratch.rmdir()
-        record = self.step, self.seconds, self.best, self.figures
+        state = {
+            "format": STATE_FORMAT,
+            "step": self.step,
+            "seconds": self.seconds,
+            "best": self.best,
+            "figures": self.figures,
+            "parts": {name: part.state_dict() for name, part in self.parts.items()},
+        }
         with replacing(self.folder / STATE_FILE) as path:
-            torch.save({"format": STATE_FORMAT, "record": record, "parts": [x.state_dict() for x in self.parts]}, path)
+            torch.save(state, path)
+
+
+def read_state(path: Path) -> dict[str, Any]:
+    state = torch.load(path, map_location="cpu", weights_only=True)
+    check_format(path, state["format"], STATE_FORMAT)
+    return from_format_1(state) if state["format"] == 1 else state
+
+
+def from_format_1(state: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 kept the same values by position. Only a run in fp16 has a scaler."""
+    record = dict(zip(("step", "seconds", "best", "figures"), state["record"], strict=True))
+    parts = dict(zip(("model", "average", "optimizer", "scaler"), state["parts"], strict=False))
+    return record | {"parts": parts}

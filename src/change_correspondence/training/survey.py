@@ -10,8 +10,8 @@ import numpy as np
 
 from ..data.rows import Row, encode_labels, file_bytes, text_field
 from ..data.storage import named_pair
-from ..files import digest
 from ..geometry import SIZE_DIVISOR, box_area, size_of
+from ..io.files import digest
 from ..models.configuration import DetectorConfig
 
 BOX_SIDE = 24  # working pixels: three cells, as what differs is often only a part of its box

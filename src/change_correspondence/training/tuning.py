@@ -1,7 +1,7 @@
 """Fine-tunes a checkpoint on a user's labelled pairs, from the first check to the comparison with where it began."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -15,7 +15,7 @@ from ..data.rows import Row
 from ..data.schema import LabelledPair
 from ..data.sources import Pairs, StreamedPairs
 from ..data.storage import StoredPairs, named_pair
-from ..files import check_new_or_begun, digest
+from ..io.files import check_new_or_begun, digest
 from ..models.base import DetectorModel
 from ..models.configuration import DetectorConfig
 from .batches import LabelledBatches, StreamedBatches
@@ -31,6 +31,23 @@ SURVEYED_OF_A_STREAM = 500
 MOST_VALIDATED = 1000
 CACHE_BYTES = 2**29
 BYTES_A_PIXEL = 18  # two photos, four masks and the flow
+# Those that decide what a run learns, so that it must be resumed with the same.
+RECORDED_SETTINGS = (
+    "steps",
+    "learning_rate",
+    "backbone_learning_rate",
+    "optimizer",
+    "weight_decay",
+    "max_gradient_norm",
+    "warmup_steps",
+    "decay_share",
+    "halve_at",
+    "average_over_steps",
+    "max_minutes",
+    "accumulation",
+    "mixed_precision",
+    "validations",
+)
 
 
 @dataclass
@@ -84,7 +101,7 @@ def fine_tune(
         "batch_size": batch_size,
         "seed": seed,
         "working_size": working_size,
-        **{name: x for name, x in asdict(settings).items() if name not in ("workers", "trackers", "save_every")},
+        **{name: getattr(settings, name) for name in RECORDED_SETTINGS},
     }
     if accelerator.is_main_process:
         logger.info("validating on %d pairs; the working size is %d px", len(held_out), working_size)

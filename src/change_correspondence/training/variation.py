@@ -10,10 +10,10 @@ from ..data.schema import LabelledPair
 from ..data.synthesis.light import cover_lens, expose, local_light
 from ..data.synthesis.randomness import log_uniform
 from ..data.synthesis.warps import random_homography
-from ..framing import usual_side
 from ..geometry import cell_centers, project_points, scaling, size_of, translation
 from ..matching.alignment import Alignment
 from ..models.configuration import DetectorConfig
+from ..preprocess.framing import usual_side
 
 CROP_SIDE = 224
 CROP_SIZE = (CROP_SIDE, CROP_SIDE)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from ...geometry import size_of
-from ...pickles import load_npy, load_pickle, load_tensors
+from ...io.pickles import load_npy, load_pickle, load_tensors
 from ..augmentation import apply_views
 from ..schema import LabelledChange, LabelledPair
 from .files import Options, find, labels_of, load_photo, require, same_size

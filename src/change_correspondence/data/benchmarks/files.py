@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image, PngImagePlugin
 
 from ...geometry import size_of
-from ...images import load_image
+from ...io.images import load_image
 
 INPAINTER_PADDING = 8
 PNG_TEXT_BYTES = 100 * 2**20

@@ -8,7 +8,7 @@ import h5py
 import numpy as np
 
 from ...geometry import bounds, clip_boxes, size_of
-from ...images import load_image
+from ...io.images import load_image
 from ..schema import LabelledChange, LabelledPair
 from .files import Options, labels_of, load_photo, require
 

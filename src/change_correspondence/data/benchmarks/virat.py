@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...pickles import load_npy
+from ...io.pickles import load_npy
 from ..rows import parse_box
 from ..schema import LabelledChange, LabelledPair
 from .files import Options, labels_of, load_photo

@@ -13,8 +13,8 @@ import numpy as np
 from torch.utils.data import DataLoader, Dataset
 from tqdm import tqdm
 
-from ...files import begin_or_resume, digest
 from ...geometry import Size
+from ...io.files import begin_or_resume, digest
 from ..parquet import shard_path, write_shard
 from ..photos import PhotoCollection
 from ..rows import Row, decode_row, encode_pair

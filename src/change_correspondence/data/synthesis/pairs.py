@@ -101,7 +101,7 @@ def random_stage(rng: Generator, photos: PhotoCollection, size: Size, edits: int
     if camera == "room":
         stage = room_stage(rng, photos, size)
     else:
-        stage = photo_stage(rng, photos, size, camera, removals=min(edits, rng.choice([0, 1, 2, 4])))
+        stage = photo_stage(rng, photos, size, camera, removals=min(edits, int(rng.choice([0, 1, 2, 4]))))
     return edited(rng, photos, stage, edits - stage.change_count)
 
 

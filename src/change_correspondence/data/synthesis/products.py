@@ -29,13 +29,13 @@ def packaging(rng: Generator, photos: PhotoCollection) -> np.ndarray:
         return face
     if rng.random() < 0.6:
         top, bottom = rng.integers(0, 50), rng.integers(80, SIDE + 1)
-        face[top:bottom] = photo_patch(rng, photos, (SIDE, bottom - top))
+        face[top:bottom] = photo_patch(rng, photos, (SIDE, int(bottom - top)))
     if rng.random() < 0.5:
         top = rng.integers(0, 100)
         face[top : top + rng.integers(8, 40)] = rng.uniform(0, 255, 3)
     if rng.random() < 0.6:
         top, height = rng.integers(4, 90), rng.integers(12, 36)
-        word = resize(lettering(rng, int(rng.integers(3, 8))), (SIDE - 20, height))
+        word = resize(lettering(rng, int(rng.integers(3, 8))), (SIDE - 20, int(height)))
         face[top : top + height, 10:-10][word > 127] = rng.uniform(0, 255, 3)
     return face
 
@@ -60,7 +60,7 @@ def carton(rng: Generator, photos: PhotoCollection) -> np.ndarray:
         lit = cv2.convertScaleAbs(np.rot90(printed, rng.integers(4)), alpha=rng.uniform(0.55, 1.1))
         shown = cv2.fillConvexPoly(np.zeros(SIZE, np.uint8), corners.round().astype(np.int32), 255)
         cv2.copyTo(cv2.warpAffine(lit, matrix, SIZE, borderMode=cv2.BORDER_REPLICATE), shown, picture)
-        alpha |= shown
+        alpha[shown > 0] = 255
     return cutout(picture, alpha)
 
 
@@ -85,7 +85,7 @@ def ball(rng: Generator, photos: PhotoCollection) -> np.ndarray:
     """A fruit, a ball or a lump, with a highlight."""
     angles = np.linspace(0, 2 * np.pi, 48, endpoint=False)
     lumps = sum(rng.normal(0, 0.12 / order) * np.cos(order * angles + rng.uniform(0, 7)) for order in (2, 3, 4))
-    radii = 44 * (1 + rng.random() * lumps)
+    radii = 44 * (1 + rng.random() * np.asarray(lumps))
     outline = SIDE / 2 + radii[:, None] * np.stack([np.cos(angles), np.sin(angles)], -1)
     alpha = cv2.fillPoly(np.zeros(SIZE, np.uint8), [outline.astype(np.int32)], 255)
     rows, columns = np.mgrid[:SIDE, :SIDE].astype(np.float32)

@@ -101,5 +101,5 @@ def place_stage(rng: Generator, views: TwoViews, size: Size) -> Stage:
         return Stage(pictures, on_plane, plane, 20, alignable=False, ground=middle, is_mapped=False)
     cropped_origins = warp(views.origins, crops[AFTER], size, cv2.BORDER_REPLICATE)
     origins = project_points(cropped_origins, crops[BEFORE]).astype(np.float32)
-    parallax = np.quantile(np.abs(origins - on_plane)[::8, ::8], 0.85).clip(2, 25)
+    parallax = float(np.quantile(np.abs(origins - on_plane)[::8, ::8], 0.85).clip(2, 25))
     return Stage(pictures, origins, plane, parallax, alignable=rng.random() < 0.75)

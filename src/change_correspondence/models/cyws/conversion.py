@@ -5,7 +5,7 @@ from pathlib import Path
 
 from torch import Tensor
 
-from ...pickles import load_tensors
+from ...io.pickles import load_tensors
 from .configuration import CywsConfig
 from .modeling import CywsModel
 

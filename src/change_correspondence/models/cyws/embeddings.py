@@ -4,7 +4,7 @@ import torch
 from kornia.geometry.transform import crop_and_resize
 from torch import Tensor
 
-from ..layers import cell_grid, to_tokens
+from ..shared.layers import cell_grid, to_tokens
 
 
 def mean_under(features: Tensor, boxes: Tensor, image_side: int) -> Tensor:

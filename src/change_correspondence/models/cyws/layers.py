@@ -3,7 +3,7 @@
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ..layers import conv_norm, join, other_view, to_map, to_tokens
+from ..shared.layers import conv_norm, join, other_view, to_map, to_tokens
 
 
 class CrossAttention(nn.Module):

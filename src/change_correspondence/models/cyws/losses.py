@@ -5,7 +5,7 @@ from scipy.optimize import linear_sum_assignment
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ..centers import has_area, iou_and_giou
+from ..shared.centers import has_area, iou_and_giou
 
 MIN_OVERLAP = 0.3
 SIZE_WEIGHT = 0.1

@@ -10,9 +10,9 @@ from transformers import ResNetModel
 from transformers import initialization as init
 
 from ..base import DetectorModel
-from ..centers import has_area, highest_peaks
-from ..layers import cell_grid, take, to_tokens
 from ..outputs import ChangeCorrespondenceOutput
+from ..shared.centers import has_area, highest_peaks
+from ..shared.layers import cell_grid, take, to_tokens
 from .configuration import CywsConfig
 from .embeddings import crops, mean_under
 from .layers import CrossAttention, DecoderBlock, head

@@ -9,8 +9,8 @@ from onnx_ir.passes.common import ClearMetadataAndDocStringPass
 from torch import Tensor, nn
 from torch.export import Dim
 
-from ...files import replacing
 from ...geometry import SIZE_DIVISOR
+from ...io.files import replacing
 from .modeling import ChangeCorrespondenceModel
 
 INPUTS = ("pixel_values", "pixel_mask", "is_still")

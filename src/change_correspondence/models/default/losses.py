@@ -6,9 +6,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from ..centers import cells_inside, center_losses
-from ..correspondence import matching_loss
-from ..layers import other_view
+from ..shared.centers import cells_inside, center_losses
+from ..shared.correspondence import matching_loss
+from ..shared.layers import other_view
 
 PARTNER_BELIEF = 0.6
 

@@ -8,14 +8,14 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from transformers import initialization as init
 
-from ..attention import attention_rounds
+from ..backbones.mobilenet import MobileNet, ScaledConv
 from ..base import DetectorModel
-from ..centers import cell_boxes, decode_peaks
-from ..correspondence import CoAttention, Matches, best_nearby
-from ..layers import conv_norm, dense_block, join, other_view, pick, upsample, wide_block
-from ..mobilenet import MobileNet, ScaledConv
 from ..outputs import ChangeCorrespondenceOutput
-from ..tiling import run_in_levels
+from ..shared.attention import attention_rounds
+from ..shared.centers import cell_boxes, decode_peaks
+from ..shared.correspondence import CoAttention, Matches, best_nearby
+from ..shared.layers import conv_norm, dense_block, join, other_view, pick, upsample, wide_block
+from ..shared.tiling import run_in_levels
 from .configuration import ChangeCorrespondenceConfig
 from .losses import Maps, total_loss
 

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ..correlation import global_correlation, local_correlation, warp_features
-from ..layers import cell_grid, conv_norm, join, to_map
+from ..shared.correlation import global_correlation, local_correlation, warp_features
+from ..shared.layers import cell_grid, conv_norm, join, to_map
 from .configuration import SimSacConfig
 
 

@@ -10,12 +10,12 @@ from torch.nn import functional as F
 from transformers import initialization as init
 
 from ...geometry import mask_regions
+from ..backbones.mobilenet import MobileNet, ScaledConv
+from ..backbones.vgg import Vgg
 from ..base import DetectorModel
-from ..correlation import warp_features
-from ..layers import other_view
-from ..mobilenet import MobileNet, ScaledConv
 from ..outputs import ChangeCorrespondenceOutput
-from ..vgg import Vgg
+from ..shared.correlation import warp_features
+from ..shared.layers import other_view
 from .configuration import SimSacConfig
 from .layers import Doubling, Estimate, Level
 from .losses import flow_loss, focal_loss

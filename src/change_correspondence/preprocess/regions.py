@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import torch
 
-from .geometry import Size, clip_boxes, size_of
-from .images import ImageInput, is_image, load_mask
-from .postprocessing import BOX_KEYS
+from ..geometry import Size, clip_boxes, size_of
+from ..io.images import ImageInput, is_image, load_mask
+from ..result import BOX_KEYS
 
 Regions = Sequence[Sequence[float] | Mapping[str, float]] | ImageInput
 

@@ -11,7 +11,7 @@ from ..evaluation.evaluation import Evaluation, Failure
 from ..evaluation.judging import IGNORED, WRONG
 from ..evaluation.metrics import average_precision, precision_recall_curve
 from ..evaluation.stages import RANKED
-from ..postprocessing import reported_boxes
+from ..result import reported_boxes
 from .words import counted
 
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from .geometry import resize, resizing, size_of
-from .images import ImageInput, load_reduced
-from .matching.alignment import View
+from ..geometry import resize, resizing, size_of
+from ..io.images import ImageInput, load_reduced
+from ..matching.alignment import View
 
 BLANK_CONTRAST = 5
 LARGEST_REMEMBERED_FILE = 2**26

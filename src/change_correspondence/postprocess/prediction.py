@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from .geometry import (
+from ..geometry import (
     Size,
     bounds,
     box_area,
@@ -19,7 +19,7 @@ from .geometry import (
     rotation,
     size_of,
 )
-from .matching.pairing import Candidate, Change
+from .pairing import Candidate, Change
 
 OUTLINE_SAMPLES = 24
 FLOW_NOISE_CELLS = 0.375

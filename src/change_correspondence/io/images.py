@@ -9,7 +9,7 @@ import torch
 from huggingface_hub import get_session
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
-from .geometry import Size
+from ..geometry import Size
 
 ImageInput = str | os.PathLike | bytes | Image.Image | np.ndarray | torch.Tensor
 MIN_SIDE = 16

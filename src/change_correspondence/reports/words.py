@@ -1,6 +1,6 @@
 """A result in plain words."""
 
-from ..postprocessing import Result
+from ..result import Result
 
 ADVICE = (
     "Check that both photos show the same place. Take the second from near where the first was taken, with the lens "

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any, cast
 
 from ..drawing import MIN_HEIGHT, draw
-from ..files import replacing
-from ..images import ImageError
-from ..postprocessing import Result
-from .journal import ERROR, RESULTS_FILE, Entry, read_entries
+from ..io.files import replacing
+from ..io.images import ImageError
+from ..jobs.journal import ERROR, RESULTS_FILE, Entry, read_entries
+from ..result import Result
 from .pages import data_uri, template
 
 REPORT_FILE = "report.html"

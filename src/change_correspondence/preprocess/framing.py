@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch.nn import functional as F
 
-from .geometry import Size, coverage, local_scale, rescale, resize, resizing, size_of, warp
-from .matching.alignment import Alignment
-from .models.configuration import DetectorConfig
+from ..geometry import Size, coverage, local_scale, rescale, resize, resizing, size_of, warp
+from ..matching.alignment import Alignment
+from ..models.configuration import DetectorConfig
 
 MIN_WORKING_SIZE = 192
 IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)

@@ -8,7 +8,7 @@ from PIL import Image
 
 from ..data.schema import LabelledPair
 from ..drawing import COLORS, MIN_HEIGHT, Mark, contact_sheet, side_by_side
-from ..files import replacing
+from ..io.files import replacing
 from .words import counted
 
 

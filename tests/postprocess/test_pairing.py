@@ -8,7 +8,7 @@ from skimage import data
 
 from change_correspondence import ChangeCorrespondenceProcessor, CywsConfig, PaperPairing
 from change_correspondence.models.outputs import ChangeCorrespondenceOutput
-from change_correspondence.postprocessing import reported_boxes
+from change_correspondence.result import reported_boxes
 
 PROCESSOR = ChangeCorrespondenceProcessor(CywsConfig())
 PHOTO = TABLE[:256, :256]

@@ -12,7 +12,7 @@ from PIL import Image
 from playwright.sync_api import expect
 from scenes import TABLE, assert_same
 
-from change_correspondence.app.demo import launch
+from change_correspondence.demo.interface import launch
 
 expect.set_options(timeout=30_000)
 

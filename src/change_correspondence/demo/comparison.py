@@ -11,10 +11,10 @@ from PIL import Image
 
 from ..drawing import MAX_HEIGHT, draw, shown_photos
 from ..geometry import rescale, resize, resizing, size_of, warp
-from ..images import load_image, load_reduced
+from ..io.images import load_image, load_reduced
 from ..pipeline import ChangeCorrespondencePipeline
-from ..postprocessing import Result
-from .pages import data_uri
+from ..reports.pages import data_uri
+from ..result import Result
 
 CROP_SIDE, MOST_CROPS = 168, 60
 BROWSER_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".gif", ".bmp", ".avif")

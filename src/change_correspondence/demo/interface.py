@@ -7,10 +7,10 @@ from typing import Any
 import gradio as gr
 import numpy as np
 
-from ..images import ImageError
+from ..io.images import ImageError
 from ..pipeline import ChangeCorrespondencePipeline
+from ..reports.pages import template
 from .comparison import Comparison, displayable
-from .pages import template
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 EXAMPLE_PAIRS = {

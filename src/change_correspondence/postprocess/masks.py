@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from .geometry import box_mapping, clip_boxes, resizing, size_of, translation, warp
-from .matching.pairing import Change
+from ..geometry import box_mapping, clip_boxes, resizing, size_of, translation, warp
+from .pairing import Change
 from .prediction import Prediction
 
 LEVEL = 0.45  # of a change's highest mask value

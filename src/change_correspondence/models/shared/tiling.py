@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from ..geometry import SIZE_DIVISOR, working_shape
+from ...geometry import SIZE_DIVISOR, working_shape
+from ..configuration import DetectorConfig
+from ..outputs import ChangeCorrespondenceOutput
 from .centers import iou_and_giou
-from .configuration import DetectorConfig
-from .outputs import ChangeCorrespondenceOutput
 
 LARGEST_WHOLE_SIDE = 384  # co-attention grows with the square of the area
 LONGEST_TILE, OVERLAP = 448, 96

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from ..data.listing import ListedPair
-from ..files import digest, replacing
+from ..io.files import digest, replacing
 from ..pipeline import ChangeCorrespondencePipeline
-from ..postprocessing import VERDICTS
-from .words import describe
+from ..reports.words import describe
+from ..result import VERDICTS
 
 RESULTS_FILE = "results.jsonl"
 ERROR = "error"

@@ -1,40 +1,20 @@
 """From a model's candidates to a verdict and changes in the photos' own pixels."""
 
 import math
-from typing import Any, Literal, NotRequired, TypedDict
 
 import numpy as np
 from PIL import Image
 
+from ..matching.fitting import overlaps
+from ..models.configuration import DetectorConfig
+from ..result import BOX_KEYS, SIDES, ReportedChange, Result
 from .masks import change_mask
-from .matching.fitting import overlaps
-from .matching.pairing import Pairing
-from .models.configuration import DetectorConfig
+from .pairing import Pairing
 from .prediction import Prediction
 
-SIDES = ("before", "after")
-VERDICTS = ("changed", "unchanged", "not_comparable")
-BOX_KEYS = ("xmin", "ymin", "xmax", "ymax")
 LOWEST_SCORE = 0.1  # weaker candidates are many, and only the best of them matters, as `top_score`
 # The share of the common view that must be recognised before "unchanged" is promised, with a homography and without.
 MIN_RECOGNISED, MIN_RECOGNISED_UNALIGNED = 0.7, 0.5
-
-
-class ReportedChange(TypedDict):
-    score: float
-    kind: str | None
-    box_before: dict[str, int]
-    box_after: dict[str, int]
-
-
-class Result(TypedDict):
-    verdict: Literal["changed", "unchanged", "not_comparable"]
-    changes: list[ReportedChange]
-    reason: str | None
-    top_score: float
-    min_size: int
-    alignment: dict[str, Any]
-    masks: NotRequired[dict[str, Image.Image]]
 
 
 def conclude(
@@ -92,12 +72,6 @@ def is_wanted(box: np.ndarray, min_size: float, ignored: np.ndarray | None) -> b
 def report(score: float, kind: str | None, boxes: np.ndarray) -> ReportedChange:
     before, after = (dict(zip(BOX_KEYS, box, strict=True)) for box in boxes.tolist())
     return {"score": round(score, 4), "kind": kind, "box_before": before, "box_after": after}
-
-
-def reported_boxes(result: Result) -> np.ndarray:
-    """The `(changes, 2, 4)` boxes of a result."""
-    pairs = [(change["box_before"], change["box_after"]) for change in result["changes"]]
-    return np.array([[[box[key] for key in BOX_KEYS] for box in pair] for pair in pairs], float).reshape(-1, 2, 4)
 
 
 def obstacle(

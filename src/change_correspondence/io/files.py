@@ -12,6 +12,7 @@ from typing import Any
 from charset_normalizer import from_path
 
 RECIPE_FILE = "recipe.json"
+RECIPE_FORMAT = 1  # of the recipe and the rest of its folder; a recipe that names no format has format 1
 PARTIAL = ".partial"
 
 
@@ -48,10 +49,28 @@ def digest(*contents: bytes) -> str:
     return hashlib.sha256(b"".join(contents)).hexdigest()[:16]
 
 
+def check_format(source: Path | str, found: int, newest: int) -> None:
+    if found > newest:
+        raise ValueError(f"{source} was written by a later release of change-correspondence; upgrade to open it")
+
+
+def read_recipe(folder: Path) -> dict[str, Any]:
+    """The settings that the job in `folder` was begun with; empty if there is no job."""
+    path = folder / RECIPE_FILE
+    if not path.is_file():
+        return {}
+    recipe = json.loads(path.read_bytes())
+    check_format(path, recipe.pop("format", 1), RECIPE_FORMAT)
+    return recipe
+
+
 def check_resumable(folder: Path, recipe: Mapping[str, Any]) -> None:
-    """Refuse a folder that holds anything but a job begun with the same `recipe`."""
-    if (folder / RECIPE_FILE).is_file():
-        stored, wanted = json.loads((folder / RECIPE_FILE).read_bytes()), json.loads(json.dumps(recipe))
+    """Refuse a folder that holds anything but a job begun with the same `recipe`.
+
+    A setting that is not stored counts as None. So a new setting whose default is None lets older jobs resume.
+    """
+    if stored := read_recipe(folder):
+        wanted = json.loads(json.dumps(recipe))
         if differing := [name for name in stored | wanted if stored.get(name) != wanted.get(name)]:
             changes = ", ".join(f"{name} {stored.get(name)} (now {wanted.get(name)})" for name in differing)
             raise FileExistsError(f"{folder} was begun with {changes}; repeat that, or choose a new output folder")
@@ -69,4 +88,4 @@ def begin_or_resume(folder: Path, recipe: Mapping[str, Any]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     if not (folder / RECIPE_FILE).exists():
         with replacing(folder / RECIPE_FILE) as path:
-            path.write_text(json.dumps(recipe, indent=2) + "\n")
+            path.write_text(json.dumps({"format": RECIPE_FORMAT, **recipe}, indent=2) + "\n")

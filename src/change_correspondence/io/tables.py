@@ -7,8 +7,8 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from ..files import read_text
-from ..postprocessing import SIDES
+from ..result import SIDES
+from .files import read_text
 
 DELIMITERS = ",;\t|"
 Cells = dict[str, str]

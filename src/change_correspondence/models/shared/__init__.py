@@ -1,0 +1,1 @@
+"""Layers and losses that are not tied to one architecture."""

@@ -1,0 +1,1 @@
+"""The steps after the model: from candidates to changes, masks and the verdict."""

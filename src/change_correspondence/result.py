@@ -1,0 +1,40 @@
+"""What the pipeline returns for a pair. It is made of plain dicts, so it can be saved as JSON."""
+
+from typing import Literal, NotRequired, TypedDict, get_args
+
+import numpy as np
+from PIL import Image
+
+Verdict = Literal["changed", "unchanged", "not_comparable"]
+VERDICTS = get_args(Verdict)
+SIDES = ("before", "after")
+BOX_KEYS = ("xmin", "ymin", "xmax", "ymax")
+
+
+class ReportedChange(TypedDict):
+    score: float
+    kind: str | None
+    box_before: dict[str, int]
+    box_after: dict[str, int]
+
+
+class ReportedAlignment(TypedDict):
+    matrix: list[list[float]] | None
+    overlap_before: float
+    overlap_after: float
+
+
+class Result(TypedDict):
+    verdict: Verdict
+    changes: list[ReportedChange]
+    reason: str | None
+    top_score: float
+    min_size: int
+    alignment: ReportedAlignment
+    masks: NotRequired[dict[str, Image.Image]]
+
+
+def reported_boxes(result: Result) -> np.ndarray:
+    """The `(changes, 2, 4)` boxes of a result."""
+    pairs = [(change["box_before"], change["box_after"]) for change in result["changes"]]
+    return np.array([[[box[key] for key in BOX_KEYS] for box in pair] for pair in pairs], float).reshape(-1, 2, 4)
