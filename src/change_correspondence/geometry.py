@@ -77,6 +77,12 @@ def clip_boxes(boxes: np.ndarray, size: Size) -> np.ndarray:
     return boxes.clip(0, [*size, *size])
 
 
+def visible_box(box: np.ndarray, size: Size) -> np.ndarray:
+    """The box, clipped to a photo. It stays a pixel wide and high even if it lay outside."""
+    low = box[:2].clip(0, np.subtract(size, 1))
+    return np.concatenate([low, box[2:].clip(low + 1, size)])
+
+
 def box_area(boxes: np.ndarray) -> np.ndarray:
     return (boxes[..., 2:] - boxes[..., :2]).clip(0).prod(-1)
 
@@ -136,6 +142,12 @@ def warp(image: np.ndarray, matrix: np.ndarray, size: Size, border: int = cv2.BO
     """Draw `image` in a frame of `size`, where `matrix` maps image to frame. It does not smooth before shrinking."""
     between_centers = translation(-0.5, -0.5) @ matrix @ translation(0.5, 0.5)
     return cv2.warpPerspective(image, between_centers, size, flags=cv2.INTER_LINEAR, borderMode=border)
+
+
+def smoothly_warped(photo: np.ndarray, transform: np.ndarray, size: Size) -> np.ndarray:
+    """`warp` without aliasing, and with the border repeated."""
+    shrunk = rescale(photo, 1 / max(1, local_scale(np.linalg.inv(transform), np.divide(size, 2))))
+    return warp(shrunk, transform @ resizing(size_of(shrunk), size_of(photo)), size, cv2.BORDER_REPLICATE)
 
 
 def coverage(source: Size, matrix: np.ndarray, size: Size) -> np.ndarray:

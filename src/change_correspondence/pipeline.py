@@ -62,8 +62,8 @@ class ChangeCorrespondencePipeline(Pipeline):
         if is_pair(inputs) or is_image(inputs):
             before, _, after = self._sanitize_parameters(**options)
             self.chosen_batch_size(batch_size)
-            return raised(self.compare([self.preprocess(inputs, **before)], after)[0])  # type: ignore[arg-type]
-        results = map(raised, self.attempts(inputs, batch_size, **options))  # type: ignore[arg-type]
+            return result_or_raise(self.compare([self.preprocess(inputs, **before)], after)[0])  # type: ignore[arg-type]
+        results = map(result_or_raise, self.attempts(inputs, batch_size, **options))  # type: ignore[arg-type]
         return list(results) if isinstance(inputs, list | tuple) else results
 
     def chosen_batch_size(self, batch_size: int | None) -> int:
@@ -117,7 +117,7 @@ class ChangeCorrespondencePipeline(Pipeline):
             before["aligner"] = self.load_aligner(before["aligner"], self.device)
         return before, {}, after
 
-    def preprocess(self, pair: Pair, **options: Any) -> dict[str, torch.Tensor]:  # type: ignore[override]
+    def preprocess(self, pair: Pair, **options: Any) -> dict[str, Any]:  # type: ignore[override]
         return dict(self.processor([pair] if is_pair(pair) else pair, **self._preprocess_params | options))
 
     def forward(self, model_inputs: dict[str, torch.Tensor], **unused: Any) -> Any:
@@ -140,7 +140,7 @@ class ChangeCorrespondencePipeline(Pipeline):
         self.model.save_pretrained(save_directory, **kwargs)
 
 
-def raised(attempt: Attempt) -> Result:
+def result_or_raise(attempt: Attempt) -> Result:
     if isinstance(attempt, ValueError):
         raise attempt
     return attempt

@@ -102,7 +102,7 @@ from change_correspondence_cli import main
 save = torch.save
 def half_save(state, path):
     save(state, path)
-    if state["record"][0] == 3:
+    if state["step"] == 3:
         os.truncate(path, 1000)
         os.kill(os.getpid(), signal.SIGKILL)
 torch.save = half_save
@@ -117,7 +117,8 @@ def test_run_killed_while_saving_ends_with_the_same_weights(command, labelled, t
     assert killed.returncode == -signal.SIGKILL
     assert command(*arguments, tmp_path / "broken")[0] == 0
     states = [torch.load(tmp_path / name / "training_state.pt", weights_only=True) for name in ("whole", "broken")]
-    torch.testing.assert_close(states[0]["parts"][:2], states[1]["parts"][:2], atol=0, rtol=0)
+    for part in "model", "average":
+        torch.testing.assert_close(states[0]["parts"][part], states[1]["parts"][part], atol=0, rtol=0)
     torch.testing.assert_close(weights(tmp_path / "whole"), weights(tmp_path / "broken"), atol=0, rtol=0)
 
 

@@ -24,7 +24,10 @@ class StreamedPairs:
 
     def shuffled_rows(self, seed: int) -> Iterator[Row]:
         # Reading several shards at once would cost a pause of seconds after every epoch.
-        return iter(self.rows.shuffle(seed=seed, buffer_size=SHUFFLE_BUFFER, max_buffer_input_shards=1))
+        shuffled = self.rows.shuffle(seed=seed, buffer_size=SHUFFLE_BUFFER, max_buffer_input_shards=1)
+        # Plain iteration in a data worker would give it only its share of the shards, which may be none.
+        for columns in shuffled.iter(batch_size=1):
+            yield {name: values[0] for name, values in columns.items()}
 
 
 Pairs = StoredPairs | StreamedPairs

@@ -28,7 +28,8 @@ class Comparison:
         self.inputs = pipe.preprocess(tuple(paths), **{"min_size": min_size} if min_size else {})
         self.outputs = pipe.forward(self.inputs)
         del self.inputs["pixel_values"]
-        self.sizes = [tuple(size) for size in self.inputs["photo_sizes"][0].tolist()]
+        self.geometry = self.inputs["pairs"][0].geometry
+        self.sizes = self.geometry.photo_sizes
         self.painted: np.ndarray | None = None  # a mask of any size over the before photo, of what to ignore
         self.scratch = TemporaryDirectory(prefix="change-correspondence-")  # it goes when this object does
 
@@ -51,8 +52,8 @@ class Comparison:
 
     def aligned_views(self) -> tuple[Image.Image, Image.Image]:
         """The before photo, and the after photo warped onto it."""
-        (before, after), matrix = map(preview, self.paths), self.inputs["homography"][0].numpy()
-        if np.isnan(matrix).any():
+        (before, after), matrix = map(preview, self.paths), self.geometry.homography
+        if matrix is None:
             return Image.fromarray(before), Image.fromarray(resize(after, size_of(before)))
         between = resizing(self.sizes[1], size_of(after)) @ matrix @ resizing(size_of(before), self.sizes[0])
         return Image.fromarray(before), Image.fromarray(warp(after, np.linalg.inv(between), size_of(before)))

@@ -9,7 +9,7 @@ import numpy as np
 from ..data.schema import LabelledPair
 from ..geometry import size_of
 from ..pipeline import ChangeCorrespondencePipeline
-from ..processing import predictions
+from ..postprocess.prediction import predictions
 from ..result import VERDICTS, Result
 from .dense import Counts, dense_counts, dense_figures
 from .judging import IGNORED, WRONG, Judge, Judgement
@@ -70,7 +70,7 @@ class Evaluation:
     def add(self, pair: LabelledPair) -> None:
         inputs = self.pipe.preprocess((pair.before, pair.after))
         outputs = self.pipe.forward(inputs)
-        (prediction,) = predictions(outputs, inputs)
+        (prediction,) = predictions(outputs, inputs, self.pipe.model.config)
         has_masks = prediction.masks is not None and any(mask is not None for mask in pair.masks)
         (ranked,) = self.pipe.postprocess((outputs, inputs), threshold=0)
         (result,) = self.pipe.postprocess((outputs, inputs), return_masks=has_masks)

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from ..geometry import project_boxes
-from ..postprocess.pairing import Candidate, Change, Pairing, joint_pairing
+from ..postprocess.pairing import Candidate, Match, Pairing, joint_pairing
 from ..postprocess.paper_pairing import PaperPairing, confident, overlapping
 from ..postprocess.prediction import Prediction
 from ..result import Result, reported_boxes
@@ -52,7 +52,7 @@ def of_candidates(prediction: Prediction, *views: list[Candidate]) -> Output:
     )
 
 
-def of_changes(prediction: Prediction, changes: list[Change]) -> Output:
+def of_changes(prediction: Prediction, changes: list[Match]) -> Output:
     views = of_candidates(prediction, *([change.sources[side] for change in changes] for side in (0, 1))).views
     pairs = Scored(np.concatenate([view.boxes for view in views], 1), np.array([change.score for change in changes]))
     return Output(views, pairs)
@@ -61,7 +61,7 @@ def of_changes(prediction: Prediction, changes: list[Change]) -> Output:
 def paper_stages(prediction: Prediction, threshold: float) -> dict[str, Output]:
     """The rows of the paper's Tables 4 to 7, for a model that boxes every change in both views."""
     before, after = (prediction.candidates(side, 0)[:TOP] for side in (0, 1))
-    kept, is_aligned = confident(before, after, threshold), prediction.matrix is not None
+    kept, is_aligned = confident(before, after, threshold), prediction.geometry.homography is not None
     return {
         TOP_BOXES: of_candidates(prediction, before, after),
         "threshold": of_candidates(prediction, *kept),
@@ -77,7 +77,7 @@ def true_box_stages(
     """How well pairing does when it is given the `(m, 2, 4)` true boxes (the paper's Table A1)."""
     # One view's order is turned round, so that ties do not fall to the right answer.
     views = truths[:, 0], truths[::-1, 1]
-    boxes = np.stack(list(map(project_boxes, views, prediction.frame_transforms, strict=True)))
+    boxes = np.stack(list(map(project_boxes, views, prediction.geometry.frame_transforms, strict=True)))
     prediction = replace(prediction, boxes=boxes, scores=np.ones(boxes.shape[:2]), masks=None)
     pairings: dict[str, Pairing] = {"default pairing": joint_pairing}
     if prediction.embeddings is not None:
@@ -92,7 +92,7 @@ def true_box_stages(
         return views[side][source.row] if source.side == side else prediction.photo_box(source, side)
 
     def paired_by(pairing: Pairing) -> Output:
-        changes = pairing(before, after, 0, prediction.matrix is not None)
+        changes = pairing(before, after, 0, prediction.geometry.homography is not None)
         pairs = [[photo_box(source, side) for side, source in enumerate(change.sources)] for change in changes]
         return Output([], Scored(np.reshape(pairs, (-1, 2, 4)), np.ones(len(pairs))))
 

@@ -2,6 +2,7 @@
 
 import io
 import os
+from functools import cached_property
 
 import numpy as np
 import pillow_heif
@@ -74,7 +75,7 @@ def open_image(image: ImageInput, side: float | None) -> tuple[Image.Image, Size
     if not isinstance(image, str | os.PathLike | bytes):
         raise TypeError(f"an image is a path, URL, PIL image, array or tensor, not {type(image).__name__}")
     if is_url(image):
-        image = download(str(image))
+        image = image.content if isinstance(image, Download) else download(str(image))
     with Image.open(io.BytesIO(image) if isinstance(image, bytes) else image) as opened:
         width, height = opened.size
         check_pixel_count(width * height)
@@ -85,6 +86,19 @@ def open_image(image: ImageInput, side: float | None) -> tuple[Image.Image, Size
         is_turned = opened.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
         ImageOps.exif_transpose(opened, in_place=True)
         return opened, opened.size if not is_reduced else (height, width) if is_turned else (width, height)
+
+
+def fetched(image: ImageInput) -> ImageInput:
+    """An image that can be read twice without a second download."""
+    return Download(str(image)) if is_url(image) else image
+
+
+class Download(str):
+    """A URL that keeps what it has fetched."""
+
+    @cached_property
+    def content(self) -> bytes:
+        return download(self)
 
 
 def is_url(image: object) -> bool:

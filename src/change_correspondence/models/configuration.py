@@ -19,18 +19,21 @@ class DetectorConfig(PreTrainedConfig):
         format: The version of the checkpoint's files.
         threshold: The lowest score reported as a change.
         working_size: Photos are compared at about this many pixels squared.
+        largest_whole_side: A frame of more than this many pixels squared is compared in tiles.
         smallest_change: The side of the smallest change that the weights were trained to find, in working pixels.
-        candidates: Boxes proposed for each view.
+        candidates: Boxes proposed for each view. The default architecture proposes more in a crowded one.
     """
 
     framing: ClassVar[Framing]
     dense_labels: ClassVar[DenseLabels]
     # Whether a view's boxes are the objects that only it has, or every change wherever the object is.
     tells_kind: ClassVar[bool]
+    outputs: ClassVar[tuple[str, ...]]  # the fields of `ChangeCorrespondenceOutput` that the model gives
 
     format: int = CHECKPOINT_FORMAT
     threshold: float = 0.25
     working_size: int = 256
+    largest_whole_side: int = 384
     smallest_change: int = 8
     candidates: int = 100
 

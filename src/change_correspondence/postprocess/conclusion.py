@@ -1,20 +1,19 @@
-"""From a model's candidates to a verdict and changes in the photos' own pixels."""
+"""From a model's candidates and the pixels' evidence to a result in the photos' own pixels."""
 
 import math
 
 import numpy as np
 from PIL import Image
 
-from ..matching.fitting import overlaps
 from ..models.configuration import DetectorConfig
-from ..result import BOX_KEYS, SIDES, ReportedChange, Result
+from ..result import BOX_KEYS, SIDES, Change, ReportedChange, Result, without_repeats
 from .masks import change_mask
 from .pairing import Pairing
-from .prediction import Prediction
+from .paper_pairing import PaperPairing
+from .prediction import ModelChange, Prediction
+from .verdict import Evidence, decide
 
 LOWEST_SCORE = 0.1  # weaker candidates are many, and only the best of them matters, as `top_score`
-# The share of the common view that must be recognised before "unchanged" is promised, with a homography and without.
-MIN_RECOGNISED, MIN_RECOGNISED_UNALIGNED = 0.7, 0.5
 
 
 def conclude(
@@ -27,70 +26,71 @@ def conclude(
     return_masks: bool,
 ) -> Result:
     """`ignored` is a mask on `before`."""
-    matrix, min_size = prediction.matrix, float(prediction.min_size)
-    lowest = min(threshold, LOWEST_SCORE, float(prediction.scores.max()))
-    before, after = (prediction.candidates(side, lowest) for side in (0, 1))
-    kept, changes, top_score = [], [], 0.0
-    for change in pairing(before, after, threshold, matrix is not None):
-        if change.score < threshold and top_score:
-            break
-        boxes = np.floor(prediction.photo_boxes(change) + 0.5).astype(int)
-        if is_wanted(boxes[0], min_size, ignored):
-            top_score = max(top_score, change.score)
-            if change.score >= threshold:
-                kept.append(change)
-                changes.append(report(change.score, change.kind if config.tells_kind else None, boxes))
+    pair, geometry = prediction.pair, prediction.geometry
 
-    shared = (1, 1) if matrix is None else overlaps(matrix, prediction.photo_size(0), prediction.photo_size(1))
+    def wanted(changes: list[Change]) -> list[Change]:
+        return [change for change in changes if is_wanted(change, pair.min_size, ignored)]
+
+    ranked = wanted(model_changes(prediction, pairing, threshold))
+    if not isinstance(pairing, PaperPairing):
+        ranked = without_repeats(ranked, wanted(pair.evidence.changes))
+    changes = [change for change in ranked if change.score >= threshold]
+    top_score = ranked[0].score if ranked else 0.0
+
     recognised = prediction.recognised()
-    overlap = recognised * shared
-    reason = obstacle(prediction, recognised, overlap, min_overlap, bool(changes))
+    overlap = np.multiply(geometry.overlaps(), 1 if recognised is None else recognised)
+    evidence = Evidence(
+        has_changes=bool(changes),
+        top_score=top_score,
+        flaws=pair.evidence.flaws,
+        is_mirrored=pair.evidence.is_mirrored,
+        is_aligned=geometry.homography is not None,
+        recognised=None if recognised is None else recognised.max(),
+        overlap=overlap.max(),
+    )
+    decision = decide(evidence, min_overlap)
+    if decision.verdict != "changed":
+        changes = []
+
+    smallest = max(geometry.pixels_of_before(config.smallest_change), pair.min_size)
     result: Result = {
-        "verdict": "not_comparable" if reason else "changed" if changes else "unchanged",
-        "changes": [] if reason else changes,
-        "reason": reason,
+        "verdict": decision.verdict,
+        "changes": [reported(change, config.tells_kind) for change in changes],
+        "cause": decision.cause,
+        "reason": decision.reason,
         "top_score": round(top_score, 4),
-        "min_size": math.ceil(max(prediction.pixels_of_before(config.smallest_change), min_size) - 1e-6),
+        "min_size": math.ceil(smallest - 1e-6),
         "alignment": {
-            "matrix": None if matrix is None else matrix.tolist(),
+            "matrix": None if geometry.homography is None else geometry.homography.tolist(),
             "overlap_before": round(float(overlap[0]), 3),
             "overlap_after": round(float(overlap[1]), 3),
         },
     }
     if return_masks:
-        masks = (change_mask(prediction, [] if reason else kept, side, config.tells_kind) for side in (0, 1))
+        masks = (change_mask(prediction, changes, side, config.tells_kind) for side in (0, 1))
         result["masks"] = {name: Image.fromarray(mask * np.uint8(255)) for name, mask in zip(SIDES, masks, strict=True)}
     return result
 
 
-def is_wanted(box: np.ndarray, min_size: float, ignored: np.ndarray | None) -> bool:
-    if (box[2:] - box[:2]).max() < min_size:
+def model_changes(prediction: Prediction, pairing: Pairing, threshold: float) -> list[Change]:
+    lowest = min(threshold, LOWEST_SCORE, float(prediction.scores.max()))
+    before, after = (prediction.candidates(side, lowest) for side in (0, 1))
+    matches = pairing(before, after, threshold, prediction.geometry.homography is not None)
+    return [ModelChange(match.score, match.kind, prediction.photo_boxes(match), match) for match in matches]
+
+
+def whole_pixels(change: Change) -> np.ndarray:
+    return np.floor(change.boxes + 0.5).astype(int)
+
+
+def is_wanted(change: Change, min_size: float, ignored: np.ndarray | None) -> bool:
+    left, top, right, bottom = whole_pixels(change)[0]
+    if max(right - left, bottom - top) < min_size:
         return False
-    return ignored is None or ignored[box[1] : box[3], box[0] : box[2]].mean() <= 0.5
+    return ignored is None or ignored[top:bottom, left:right].mean() <= 0.5
 
 
-def report(score: float, kind: str | None, boxes: np.ndarray) -> ReportedChange:
-    before, after = (dict(zip(BOX_KEYS, box, strict=True)) for box in boxes.tolist())
-    return {"score": round(score, 4), "kind": kind, "box_before": before, "box_after": after}
-
-
-def obstacle(
-    prediction: Prediction, recognised: np.ndarray, overlap: np.ndarray, min_overlap: float, has_changes: bool
-) -> str | None:
-    """Why the photos cannot be compared, if they cannot."""
-    is_aligned = prediction.matrix is not None
-    can_vouch = is_aligned or prediction.visibility is not None
-    blank = [name for name, is_blank in zip(SIDES, prediction.is_blank, strict=True) if is_blank]
-    # An object may be all there is on a bare wall.
-    if blank and not (has_changes and can_vouch and overlap.max() > MIN_RECOGNISED):
-        subject = "Both photos are" if len(blank) == 2 else f"The {blank[0]} photo is"
-        return f"{subject} blank: the lens may be covered, or the scene too dark or too bright."
-    if overlap.max() < min_overlap:
-        return f"The photos share too little: at most {overlap.max():.0%} of one was recognised in the other."
-    if has_changes:
-        return None
-    if not can_vouch:
-        return "No change was found, but nothing shows that the photos are of one place: they could not be aligned."
-    if (share := recognised.max()) < (MIN_RECOGNISED if is_aligned else MIN_RECOGNISED_UNALIGNED):
-        return f"Only {share:.0%} of the view was recognised in both photos; the rest is covered or different."
-    return None
+def reported(change: Change, tells_kind: bool) -> ReportedChange:
+    before, after = (dict(zip(BOX_KEYS, box, strict=True)) for box in whole_pixels(change).tolist())
+    kind = change.kind if tells_kind else None
+    return {"score": round(change.score, 4), "kind": kind, "box_before": before, "box_after": after}

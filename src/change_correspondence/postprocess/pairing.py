@@ -29,7 +29,7 @@ class Candidate(NamedTuple):
     embedding: np.ndarray | None
 
 
-class Change(NamedTuple):
+class Match(NamedTuple):
     """`sources` is the candidate that gives each view its box. One without a partner gives both."""
 
     score: float
@@ -43,10 +43,10 @@ class Change(NamedTuple):
 
 
 # Takes each view's candidates (best first), the threshold, and whether a homography fits. Gives changes, best first.
-Pairing = Callable[[list[Candidate], list[Candidate], float, bool], list[Change]]
+Pairing = Callable[[list[Candidate], list[Candidate], float, bool], list[Match]]
 
 
-def joint_pairing(before: list[Candidate], after: list[Candidate], threshold: float, is_aligned: bool) -> list[Change]:
+def joint_pairing(before: list[Candidate], after: list[Candidate], threshold: float, is_aligned: bool) -> list[Match]:
     """One assignment over place and appearance, which refuses poor matches. A box without a partner is projected.
 
     The threshold plays no part, so that a weak box can still partner a strong one.
@@ -97,15 +97,15 @@ def cosines(before: list[Candidate], after: list[Candidate]) -> np.ndarray:
     return own @ other.T / np.outer(np.linalg.norm(own, axis=1), np.linalg.norm(other, axis=1)).clip(1e-9)
 
 
-def alone(candidate: Candidate) -> Change:
-    return Change(candidate.score, (candidate, candidate))
+def alone(candidate: Candidate) -> Match:
+    return Match(candidate.score, (candidate, candidate))
 
 
-def merge(before: Candidate, after: Candidate) -> Change:
+def merge(before: Candidate, after: Candidate) -> Match:
     weaker, stronger = sorted((before, after), key=lambda candidate: candidate.score)
     is_echo = weaker.score < PARTNER_SCORE_RATIO * stronger.score and box_iou(weaker.box, stronger.place) > 0
-    return alone(stronger) if is_echo else Change(stronger.score, (before, after))
+    return alone(stronger) if is_echo else Match(stronger.score, (before, after))
 
 
-def best_first(changes: list[Change]) -> list[Change]:
+def best_first(changes: list[Match]) -> list[Match]:
     return sorted(changes, key=lambda change: -change.score)

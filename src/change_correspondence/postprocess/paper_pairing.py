@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from scipy.optimize import linear_sum_assignment
 
-from .pairing import Candidate, Change, alone, best_first, cosines, place_overlaps
+from .pairing import Candidate, Match, alone, best_first, cosines, place_overlaps
 
 MIN_GEOMETRIC_IOU = 0.1
 Views = tuple[list[Candidate], list[Candidate]]
@@ -30,7 +30,7 @@ class PaperPairing:
 
     def __call__(
         self, before: list[Candidate], after: list[Candidate], threshold: float, is_aligned: bool
-    ) -> list[Change]:
+    ) -> list[Match]:
         # These are never reported, but give a result its `top_score`.
         changes = [alone(candidate) for candidate in before + after if candidate.score < threshold]
         before, after = confident(before, after, threshold)
@@ -40,7 +40,7 @@ class PaperPairing:
             if is_on and before and after:
                 partners = match(before, after)
                 pairs = [(before[i], after[j]) for i, j in partners.items()]
-                changes += [Change(min(candidate.score for candidate in pair), pair) for pair in pairs]
+                changes += [Match(min(candidate.score for candidate in pair), pair) for pair in pairs]
                 before = [candidate for i, candidate in enumerate(before) if i not in partners]
                 after = [candidate for j, candidate in enumerate(after) if j not in partners.values()]
         return best_first(changes)

@@ -1,6 +1,8 @@
 """What a model said about one pair, and the geometry that carries it between the frames and the photos."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
@@ -13,13 +15,16 @@ from ..geometry import (
     cell_centers,
     clip_boxes,
     inside,
-    local_scale,
     project_boxes,
     project_points,
     rotation,
     size_of,
+    visible_box,
 )
-from .pairing import Candidate, Change
+from ..models.configuration import DetectorConfig
+from ..preprocess.pair import PairGeometry, PreparedPair
+from ..result import Change
+from .pairing import Candidate, Match
 
 OUTLINE_SAMPLES = 24
 FLOW_NOISE_CELLS = 0.375
@@ -27,40 +32,30 @@ INSCRIBED = (1 + np.array([rotation(degrees)[:2, 0] for degrees in range(0, 360,
 MIN_SHARED = 0.3  # of a box, in view of the other photo
 
 
+@dataclass(frozen=True)
+class ModelChange(Change):
+    match: Match  # which leads to its masks
+
+
 @dataclass
 class Prediction:
-    """One pair's rows of the processor's output and of the model's, as arrays. Axis 0 is the view."""
+    """One pair's row of the model's output, as arrays whose axis 0 is the view. What a model lacks is None."""
 
-    pixel_mask: np.ndarray
-    homography: np.ndarray
-    frame_transforms: np.ndarray
-    photo_sizes: np.ndarray
-    is_blank: np.ndarray
-    min_size: np.ndarray
+    pair: PreparedPair
     boxes: np.ndarray
     scores: np.ndarray
-    embeddings: np.ndarray | None = None
-    masks: np.ndarray | None = None
-    flow: np.ndarray | None = None
-    visibility: np.ndarray | None = None
+    embeddings: np.ndarray | None
+    masks: np.ndarray | None
+    flow: np.ndarray | None
+    visibility: np.ndarray | None
 
     @property
-    def matrix(self) -> np.ndarray | None:
-        return self.homography if np.isfinite(self.homography).all() else None
+    def geometry(self) -> PairGeometry:
+        return self.pair.geometry
 
     @property
     def frame_size(self) -> Size:
-        return size_of(self.pixel_mask)
-
-    def photo_size(self, side: int) -> Size:
-        return int(self.photo_sizes[side, 0]), int(self.photo_sizes[side, 1])
-
-    def across(self, side: int) -> np.ndarray:
-        """The homography from this view's frame to the other's: the identity if they are aligned, or none fits."""
-        if self.matrix is None:
-            return np.eye(3)
-        forward = self.frame_transforms[1] @ self.matrix @ np.linalg.inv(self.frame_transforms[0])
-        return np.linalg.inv(forward) if side else forward
+        return self.geometry.frame_size
 
     def sample(self, grid: np.ndarray, points: np.ndarray) -> np.ndarray:
         """The values at `(rows, columns, 2)` points of a grid that spans the frame."""
@@ -70,7 +65,7 @@ class Prediction:
     def carry(self, side: int, points: np.ndarray) -> np.ndarray:
         """Where `(rows, columns, 2)` points of one frame are in the other: by the flow, if there is one."""
         if self.flow is None:
-            return project_points(points, self.across(side))
+            return project_points(points, self.geometry.to_other_view(side))
         shifts = np.stack([self.sample(axis, points) for axis in self.flow[side]], -1)
         # It only corrects what is clearly more than its own error.
         noise = FLOW_NOISE_CELLS * self.frame_size[0] / self.flow.shape[-1]
@@ -78,8 +73,8 @@ class Prediction:
 
     def in_before(self, points: np.ndarray) -> np.ndarray:
         """Where `(rows, columns, 2)` pixels of the `after` photo are in the `before` photo."""
-        carried = self.carry(1, project_points(points, self.frame_transforms[1]))
-        return project_points(carried, np.linalg.inv(self.frame_transforms[0]))
+        carried = self.carry(1, project_points(points, self.geometry.frame_transforms[1]))
+        return project_points(carried, self.geometry.to_photo(0))
 
     def candidates(self, side: int, lowest_score: float) -> list[Candidate]:
         boxes, scores = clip_boxes(self.boxes[side].astype(float), self.frame_size), self.scores[side]
@@ -87,7 +82,7 @@ class Prediction:
         if not len(kept):
             return []
         boxes = boxes[kept]
-        places = project_boxes(boxes, self.across(side))
+        places = project_boxes(boxes, self.geometry.to_other_view(side))
         is_shared = box_area(clip_boxes(places, self.frame_size)) > MIN_SHARED * box_area(places)
         if self.flow is not None:
             places = bounds(self.carry(side, within(boxes[:, None], INSCRIBED)))
@@ -106,28 +101,37 @@ class Prediction:
         return box_corners(np.array([0.0, 0, 1, 1]))
 
     def photo_box(self, candidate: Candidate, side: int) -> np.ndarray:
-        """The candidate or its place, in pixels of photo `side`. It is a pixel wide and high even at the edge."""
+        """The candidate or its place, in pixels of photo `side`."""
         box = candidate.box if side == candidate.side else candidate.place
         points = within(box, self.outline(candidate))
-        box = bounds(project_points(points, np.linalg.inv(self.frame_transforms[side])))
-        low = box[:2].clip(0, self.photo_sizes[side] - 1)
-        return np.concatenate([low, box[2:].clip(low + 1, self.photo_sizes[side])])
+        box = bounds(project_points(points, self.geometry.to_photo(side)))
+        return visible_box(box, self.geometry.photo_sizes[side])
 
-    def photo_boxes(self, change: Change) -> np.ndarray:
+    def photo_boxes(self, change: Match) -> np.ndarray:
         return np.stack([self.photo_box(source, side) for side, source in enumerate(change.sources)])
 
-    def recognised(self) -> np.ndarray:
+    def recognised(self) -> np.ndarray | None:
         """For each view, the share of the frame's shared part that the model also finds in the other."""
         if self.visibility is None:
-            return np.ones(2)
+            return None
         cells = size_of(self.visibility[0])
-        valid = cv2.resize(self.pixel_mask.astype(np.float32), cells, interpolation=cv2.INTER_AREA)
+        valid = cv2.resize(self.geometry.frame_mask.astype(np.float32), cells, interpolation=cv2.INTER_AREA)
         centers = cell_centers(cells) * self.frame_size / cells
-        valid = valid * [inside(project_points(centers, self.across(side)), self.frame_size) for side in (0, 1)]
+        landings = np.stack([project_points(centers, self.geometry.to_other_view(side)) for side in (0, 1)])
+        valid = valid * inside(landings, self.frame_size)
         return ((self.visibility > 0.5 * valid) * valid).sum((1, 2)) / valid.sum((1, 2)).clip(1e-6)
 
-    def pixels_of_before(self, working_pixels: float) -> float:
-        return working_pixels * local_scale(np.linalg.inv(self.frame_transforms[0]), np.divide(self.frame_size, 2))
+
+def predictions(outputs: Mapping[str, Any], inputs: Mapping[str, Any], config: DetectorConfig) -> list[Prediction]:
+    """A batch, split into its pairs. An output that this architecture has must be there."""
+    if missing := [name for name in config.outputs if outputs.get(name) is None]:
+        raise ValueError(f"the model's outputs lack {', '.join(missing)}")
+    absent: dict[str, Any] = dict.fromkeys(("embeddings", "masks", "flow", "visibility"))
+    arrays = {name: outputs[name].numpy(force=True) for name in config.outputs}
+    return [
+        Prediction(pair, **absent | {name: array[row] for name, array in arrays.items()})
+        for row, pair in enumerate(inputs["pairs"])
+    ]
 
 
 def within(boxes: np.ndarray, shares: np.ndarray) -> np.ndarray:

@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import torch
-from torch import Tensor
 
 MOST_BATCH_PIXELS = 2**23  # large frames end a batch early, which bounds the memory
-Prepared = dict[str, Tensor] | ValueError
+Prepared = dict[str, Any] | ValueError
 
 
 def in_batches(prepared: Iterable[Prepared], batch_size: int) -> Iterator[list[Prepared]]:
@@ -23,9 +23,9 @@ def in_batches(prepared: Iterable[Prepared], batch_size: int) -> Iterator[list[P
         yield batch
 
 
-def by_shape(prepared: list[Prepared]) -> Iterator[tuple[list[int], dict[str, Tensor]]]:
+def by_shape(prepared: list[Prepared]) -> Iterator[tuple[list[int], dict[str, Any]]]:
     """The pairs of each frame shape as one batch, with their positions. `is_repeat` marks a shared reference."""
-    groups: dict[torch.Size, dict[int, dict[str, Tensor]]] = defaultdict(dict)
+    groups: dict[torch.Size, dict[int, dict[str, Any]]] = defaultdict(dict)
     for index, inputs in enumerate(prepared):
         if isinstance(inputs, dict):
             groups[inputs["pixel_values"].shape][index] = inputs
@@ -34,7 +34,9 @@ def by_shape(prepared: list[Prepared]) -> Iterator[tuple[list[int], dict[str, Te
         if not others:
             yield list(group), first
             continue
-        batch = {name: torch.cat([inputs[name] for inputs in group.values()]) for name in first}
+        batch: dict[str, Any] = {"pairs": [inputs["pairs"][0] for inputs in group.values()]}
+        for name in first.keys() - batch.keys():
+            batch[name] = torch.cat([inputs[name] for inputs in group.values()])
         repeats = [
             list(map(torch.equal, inputs["pixel_values"][0], first["pixel_values"][0], strict=True))
             for inputs in others

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch.nn import functional as F
 
-from ..geometry import Size, coverage, local_scale, rescale, resize, resizing, size_of, warp
+from ..geometry import Size, coverage, resize, resizing, size_of, smoothly_warped
 from ..matching.alignment import Alignment
 from ..models.configuration import DetectorConfig
 
@@ -44,7 +44,7 @@ def aligned_frame(photos: Photos, alignment: Alignment, size: Size, placement: n
 
     Without a homography, the other is stretched over the anchor. What only one photo shows is blanked in both.
     """
-    matrix, anchor = alignment
+    matrix, anchor = alignment.matrix, alignment.anchor
     matrix = resizing(size_of(photos[0]), size_of(photos[1])) if matrix is None else matrix
     placement = resizing(size_of(photos[anchor]), size) if placement is None else placement
     transforms = np.stack([placement @ matrix, placement] if anchor else [placement, placement @ np.linalg.inv(matrix)])
@@ -61,11 +61,6 @@ def aligned_frame(photos: Photos, alignment: Alignment, size: Size, placement: n
         if not mask.all():
             cv2.subtract(normalised, normalised, normalised, (~mask).view(np.uint8))
     return Frame(pixels, mask, transforms)
-
-
-def smoothly_warped(photo: np.ndarray, transform: np.ndarray, size: Size) -> np.ndarray:
-    shrunk = rescale(photo, 1 / max(1, local_scale(np.linalg.inv(transform), np.divide(size, 2))))
-    return warp(shrunk, transform @ resizing(size_of(shrunk), size_of(photo)), size, cv2.BORDER_REPLICATE)
 
 
 def squashed_frame(photos: Photos, side: int) -> Frame:

@@ -5,14 +5,12 @@ from collections import deque
 from functools import cached_property
 from pathlib import Path
 
-import cv2
 import numpy as np
 
-from ..geometry import resize, resizing, size_of
-from ..io.images import ImageInput, load_reduced
-from ..matching.alignment import View
+from ..geometry import resizing, size_of
+from ..io.images import ImageInput, fetched, load_reduced
+from ..matching.keypoints import View
 
-BLANK_CONTRAST = 5
 LARGEST_REMEMBERED_FILE = 2**26
 
 
@@ -20,7 +18,8 @@ class LoadedPhoto:
     """`pixels` may be fewer than the photo's `size`, but are at least `side` squared."""
 
     def __init__(self, image: ImageInput, side: float | None) -> None:
-        self.pixels, self.size = load_reduced(image, side)
+        self.source = fetched(image)
+        self.pixels, self.size = load_reduced(self.source, side)
         self.to_pixels = resizing(self.size, size_of(self.pixels))
 
     @cached_property
@@ -28,10 +27,18 @@ class LoadedPhoto:
         return View(self.pixels)
 
     @cached_property
-    def is_blank(self) -> bool:
-        """Nothing but noise and gentle shading."""
-        small = cv2.blur(resize(self.pixels, (96, 96)), (3, 3))
-        return bool(cv2.absdiff(small, cv2.blur(small, (11, 11))).max() < BLANK_CONTRAST)
+    def to_view(self) -> np.ndarray:
+        return self.view.from_photo @ self.to_pixels
+
+    def at_least(self, side: float) -> np.ndarray:
+        """`side` squared pixels, or all that there are. The file is decoded again if `pixels` are too few."""
+        width, height = size_of(self.pixels)
+        if (width, height) == self.size or width * height >= side**2:
+            return self.pixels
+        return load_reduced(self.source, side)[0]
+
+
+LoadedPair = tuple[LoadedPhoto, LoadedPhoto]
 
 
 class RecentPhotos:

@@ -29,6 +29,7 @@ class CywsConfig(DetectorConfig):
     framing: ClassVar[Framing] = "cyws"
     dense_labels: ClassVar[DenseLabels] = None
     tells_kind: ClassVar[bool] = False
+    outputs: ClassVar[tuple[str, ...]] = ("boxes", "scores", "embeddings")
 
     encoder_layer_type: str = "bottleneck"
     encoder_stem_width: int = 64

@@ -18,6 +18,7 @@ class ChangeCorrespondenceConfig(DetectorConfig):
     framing: ClassVar[Framing] = "aligned"
     dense_labels: ClassVar[DenseLabels] = "objects"
     tells_kind: ClassVar[bool] = True
+    outputs: ClassVar[tuple[str, ...]] = ("boxes", "scores", "masks", "flow", "visibility")
 
     threshold: float = 0.5
     coarse_width: int = 96

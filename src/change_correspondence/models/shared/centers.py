@@ -1,5 +1,7 @@
 """CenterNet-style detection: a heatmap of box centres, and the box that each cell belongs to."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
 from torch.nn import functional as F
@@ -9,6 +11,7 @@ from .layers import cell_grid, take, to_tokens
 SIGMAS_PER_BOX = 7
 MIN_SIGMA_CELLS = 0.55
 GOOD_IOU = 0.75
+LIKELY_SCORE = 0.2
 
 
 def cell_boxes(log_distances: Tensor, stride: int) -> Tensor:
@@ -73,17 +76,33 @@ def center_losses(
 
 def highest_peaks(heat: Tensor, count: int) -> tuple[Tensor, Tensor]:
     """The scores and flat cell indices of up to `count` local maxima of `(n, 1, rows, columns)` scores."""
-    peaks = (heat * (heat == F.max_pool2d(heat, 3, stride=1, padding=1))).flatten(1)
-    return peaks.topk(torch.sym_min(count, peaks.shape[1]))
+    peaks = local_maxima(heat)
+    return peaks.topk(min(count, peaks.shape[1]))
 
 
-def decode_peaks(heat: Tensor, boxes: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """The `(n, count, 4)` boxes and `(n, count)` scores of the highest peaks of `(n, 1, rows, columns)` scores.
+def local_maxima(heat: Tensor) -> Tensor:
+    """`(n, cells)` scores, which are 0 wherever a neighbour is higher."""
+    return (heat * (heat == F.max_pool2d(heat, 3, stride=1, padding=1))).flatten(1)
 
+
+def highest(scores: Tensor, counts: Tensor) -> tuple[Tensor, Tensor]:
+    """`topk` with a count `(n, 1)` for each row, so that a crowded pair does not alter the others in its batch."""
+    most: Any = counts.max().clamp(max=scores.shape[1]).item()
+    torch._check(most > 1)  # tells the ONNX exporter that this axis never broadcasts
+    best, cells = scores.topk(most)
+    return best * (torch.arange(most, device=scores.device) < counts), cells
+
+
+def decode_peaks(heat: Tensor, boxes: Tensor, least: int) -> tuple[Tensor, Tensor]:
+    """The `(n, m, 4)` boxes and `(n, m)` scores of the highest peaks of `(n, 1, rows, columns)` scores.
+
+    A view gets `least` of them, or as many as it has likely peaks. Further rows are padding, with a score of 0.
     Each box is the mean of those, from any cell, that agree with the peak's own.
     """
-    scores, cells = highest_peaks(heat, count)
-    voter_scores, voter_cells = heat.flatten(1).topk(torch.sym_min(4 * count, boxes.shape[1]))
+    peaks = local_maxima(heat)
+    counts = (peaks >= LIKELY_SCORE).sum(1, keepdim=True).clamp(min=least)
+    scores, cells = highest(peaks, counts)
+    voter_scores, voter_cells = highest(heat.flatten(1), 4 * counts)
     own, voters = take(boxes, cells), take(boxes, voter_cells)
     agreement = (iou_and_giou(own[:, :, None], voters[:, None])[0] - 0.5).clamp(min=0)
     votes = agreement * voter_scores[:, None].square()

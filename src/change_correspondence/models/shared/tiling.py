@@ -8,23 +8,22 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from ...geometry import SIZE_DIVISOR, working_shape
+from ...geometry import SIZE_DIVISOR, Size, working_shape
 from ..configuration import DetectorConfig
 from ..outputs import ChangeCorrespondenceOutput
-from .centers import iou_and_giou
+from .centers import LIKELY_SCORE, iou_and_giou
 
-LARGEST_WHOLE_SIDE = 384  # co-attention grows with the square of the area
 LONGEST_TILE, OVERLAP = 448, 96
 OVERVIEW_SIDE = 256
 MOST_SHRINKING = 4  # from one level to the next
 LARGE_OBJECT = 64  # well under the overlap, so each smaller object lies whole in some tile
 CUT_MARGIN = 3
-MOST_CANDIDATES = 1000
+USUAL_CANDIDATES = 1000
 Network = Callable[[Tensor, Tensor], ChangeCorrespondenceOutput]
 
 
-def needs_tiling(width: int, height: int) -> bool:
-    return width * height > LARGEST_WHOLE_SIDE**2
+def needs_tiling(size: Size, config: DetectorConfig) -> bool:
+    return size[0] * size[1] > config.largest_whole_side**2
 
 
 def run_in_levels(
@@ -32,21 +31,21 @@ def run_in_levels(
 ) -> ChangeCorrespondenceOutput:
     """Each level gives the objects too large for the finer one. Pairing drops what two tiles or levels both found."""
     height, width = pixel_mask.shape[-2:]
-    sides, levels = level_sides(math.sqrt(width * height), config.working_size), list[dict[str, Tensor]]()
+    sides, levels = level_sides(math.sqrt(width * height), config), list[dict[str, Tensor]]()
     for side in sides:
         finer_width = pixel_mask.shape[-1]
         if levels:
             shape = working_shape((width, height), side)[::-1]
             pixel_values = F.interpolate(pixel_values.flatten(0, 1), shape, mode="area").unflatten(0, (-1, 2))
             pixel_mask = F.interpolate(pixel_mask[:, None].float(), shape, mode="area")[:, 0] > 0.5
-        level = run_in_tiles(network, pixel_values, pixel_mask)
+        level = run_in_tiles(network, pixel_values, pixel_mask, config)
         scale = level["boxes"].new_tensor([width / pixel_mask.shape[-1], height / pixel_mask.shape[-2]])
         level["boxes"], level["flow"] = level["boxes"] * scale.repeat(2), level["flow"] * scale[:, None, None]
         if levels:
             extent = (level["boxes"][..., 2:] - level["boxes"][..., :2]).amax(-1)
             level["scores"] = level["scores"] * (extent > LARGE_OBJECT * width / finer_width)
             for finer in levels:
-                finer["scores"] = below_their_wholes(finer, level, config.threshold)
+                finer["scores"] = demote_pieces(finer, level, config.threshold)
         levels.append(level)
 
     masks = levels[0]["masks"]
@@ -57,17 +56,19 @@ def run_in_levels(
     return ChangeCorrespondenceOutput(masks=masks, flow=usual["flow"], visibility=usual["visibility"], **best(levels))
 
 
-def level_sides(side: float, working_size: int) -> list[float]:
+def level_sides(side: float, config: DetectorConfig) -> list[float]:
     sides = [side]
-    while sides[-1] > LARGEST_WHOLE_SIDE:
-        goal = working_size if sides[-1] > 1.25 * working_size else OVERVIEW_SIDE
+    while sides[-1] > config.largest_whole_side:
+        goal = config.working_size if sides[-1] > 1.25 * config.working_size else OVERVIEW_SIDE
         sides.append(max(goal, sides[-1] / MOST_SHRINKING))
     return sides
 
 
-def run_in_tiles(network: Network, pixel_values: Tensor, pixel_mask: Tensor) -> dict[str, Tensor]:
+def run_in_tiles(
+    network: Network, pixel_values: Tensor, pixel_mask: Tensor, config: DetectorConfig
+) -> dict[str, Tensor]:
     height, width = pixel_mask.shape[-2:]
-    if not needs_tiling(width - SIZE_DIVISOR, height - SIZE_DIVISOR):
+    if not needs_tiling((width - SIZE_DIVISOR, height - SIZE_DIVISOR), config):
         return dict(network(pixel_values, pixel_mask))
     found, maps = [], dict[str, Tensor]()
     for rows, columns in product(spans(height), spans(width)):
@@ -99,11 +100,12 @@ def spans(length: int) -> list[slice]:
 
 def best(parts: list[dict[str, Tensor]]) -> dict[str, Tensor]:
     boxes, scores = (torch.cat([part[name] for part in parts], 2) for name in ("boxes", "scores"))
-    scores, order = scores.topk(min(MOST_CANDIDATES, scores.shape[-1]))
+    likely = int((scores >= LIKELY_SCORE).sum(-1).max())
+    scores, order = scores.topk(max(likely, min(USUAL_CANDIDATES, scores.shape[-1])))
     return {"boxes": boxes.take_along_dim(order[..., None], 2), "scores": scores}
 
 
-def below_their_wholes(fine: dict[str, Tensor], coarse: dict[str, Tensor], threshold: float) -> Tensor:
+def demote_pieces(fine: dict[str, Tensor], coarse: dict[str, Tensor], threshold: float) -> Tensor:
     """Fine scores, lowered for the pieces of a confident large object so that pairing prefers the whole."""
     pieces, wholes, limits = fine["boxes"][..., None, :], coarse["boxes"][:, :, None], coarse["scores"][:, :, None]
     clipped = torch.cat([pieces[..., :2].maximum(wholes[..., :2]), pieces[..., 2:].minimum(wholes[..., 2:])], -1)

@@ -20,6 +20,7 @@ class SimSacConfig(DetectorConfig):
     framing: ClassVar[Framing] = "stretched"
     dense_labels: ClassVar[DenseLabels] = "changes"
     tells_kind: ClassVar[bool] = False
+    outputs: ClassVar[tuple[str, ...]] = ("boxes", "scores", "masks", "flow", "visibility")
 
     threshold: float = 0.5
     working_size: int = 520

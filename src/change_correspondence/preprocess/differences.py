@@ -1,0 +1,164 @@
+"""Finds changes by subtraction, in pairs where all else is equal: screenshots, pages, copies and very steady scenes.
+
+A difference is judged against the pair's own noise, so an ordinary pair of photos gives nothing here.
+"""
+
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+
+from ..geometry import (
+    Size,
+    coverage,
+    local_scale,
+    project_boxes,
+    resize,
+    resizing,
+    size_of,
+    smoothly_warped,
+    visible_box,
+)
+from ..matching.alignment import refined
+from ..result import Change, without_repeats
+from .loading import LoadedPair
+from .residual import Residual, residual
+
+SIDES_TRIED = (360, 1500, 4000)  # each level has this many pixels squared, if the photos do
+MOST_NOISE = 12  # levels; above it no difference could stand out
+MOST_NOISE_TO_LOOK_CLOSER = 3
+EVEN_ODDS_RATIO = 16  # a speck of this many times the noise scores 0.5
+LEAST_RATIO = 8
+OUTLINE_RATIO = 4
+GAP = 0.014  # of the view's side; nearer differences are one change
+LEAST_PIXELS = 6
+SPECK, MOST_SPECKS = 3e-4, 10  # a difference that covers more of the view than a speck is likelier to be real
+CAPTION_BAND = 0.1  # of the height, at the top and the bottom, where cameras draw their clocks
+
+
+def find_differences(photos: LoadedPair, homography: np.ndarray) -> list[Change]:
+    """`homography` maps the first photo to the second at their full sizes."""
+    found: list[Change] = []
+    for size in level_sizes(photos, homography):
+        transforms, views, shared = aligned_views(photos, homography, size)
+        if shared.mean() < 0.1:
+            break
+        left = residual(views[0], views[1], shared)
+        if left.noise > MOST_NOISE:
+            break
+        is_still = np.allclose(homography, resizing(photos[0].size, photos[1].size))
+        may_have_clock = is_still and not is_copy(views[0], views[1])
+        finer = [
+            Change(score, kind, in_photos(box, transforms, photos))
+            for score, kind, box in regions(left)
+            if not (may_have_clock and is_caption(box, size))
+        ]
+        found = without_repeats(finer, found)
+        if left.noise > MOST_NOISE_TO_LOOK_CLOSER and not finer:
+            break
+    return found
+
+
+def level_sizes(photos: LoadedPair, homography: np.ndarray) -> Iterator[Size]:
+    """Ever larger sizes of the first photo, up to the detail that both photos have."""
+    width, height = photos[0].size
+    finest = min(1, local_scale(homography, np.array([width, height]) / 2))
+    for side in SIDES_TRIED:
+        factor = side / (width * height) ** 0.5
+        is_last = factor > 0.8 * finest
+        factor = finest if is_last else factor
+        yield max(1, round(width * factor)), max(1, round(height * factor))
+        if is_last:
+            return
+
+
+def aligned_views(
+    photos: LoadedPair, homography: np.ndarray, size: Size
+) -> tuple[list[np.ndarray], list[np.ndarray], np.ndarray]:
+    """Each photo's transform into a frame of `size`, its view there, and where both have pixels."""
+    first, second = photos
+    pixels = [photo.at_least(np.sqrt(size[0] * size[1])) for photo in photos]
+    transforms = [resizing(first.size, size), resizing(first.size, size) @ np.linalg.inv(homography)]
+    view = resize(pixels[0], size)
+    if np.allclose(transforms[1], resizing(second.size, size)):
+        return transforms, [view, resize(pixels[1], size)], np.ones(size[::-1], bool)
+
+    from_pixels = resizing(size_of(pixels[1]), second.size)
+    other = smoothly_warped(pixels[1], transforms[1] @ from_pixels, size)
+    if np.sqrt(size[0] * size[1]) > 1.5 * SIDES_TRIED[0]:  # alignment was exact only at about the first level
+        transforms[1] = refined(other, view) @ transforms[1]
+        other = smoothly_warped(pixels[1], transforms[1] @ from_pixels, size)
+    # Borders hold resampling errors, and the blank corners of a turned photo.
+    margin = np.ones((2 * round(0.012 * max(size)) + 1,) * 2, np.uint8)
+    covered = coverage(second.size, transforms[1], size).view(np.uint8)
+    shared = cv2.erode(covered, margin, borderValue=0) > 0
+    as_soft = cv2.GaussianBlur(view, (3, 3), 0.5)  # warping has blurred the other by about this much
+    return transforms, [as_soft, other], shared
+
+
+def regions(left: Residual) -> Iterator[tuple[float, str, np.ndarray]]:
+    """The score, kind and box of each patch that stands out from the noise."""
+    if left.levels.max() < LEAST_RATIO * left.noise:
+        return
+    outline = (left.levels > OUTLINE_RATIO * left.noise).view(np.uint8)
+    gap = 2 * round(GAP * outline.size**0.5 / 2) + 1
+    joined = cv2.dilate(outline, np.ones((gap, gap), np.uint8))
+    for contour in cv2.findContours(joined, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
+        x, y, width, height = cv2.boundingRect(contour)
+        window = np.s_[y : y + height, x : x + width]
+        inside = cv2.fillPoly(np.zeros((height, width), np.uint8), [contour - (x, y)], 1) & outline[window]
+        levels = left.levels[window][inside > 0]
+        if len(levels) < LEAST_PIXELS:
+            continue
+        ratio = np.partition(levels, -LEAST_PIXELS)[-LEAST_PIXELS] / left.noise
+        patches = left.views[0][window], left.views[1][window]
+        if ratio < LEAST_RATIO or is_light(*patches, inside > 0):
+            continue
+        inner_x, inner_y, inner_width, inner_height = cv2.boundingRect(inside)
+        corner = np.array([x + inner_x, y + inner_y])
+        box = np.concatenate([corner - 2, corner + np.array([inner_width, inner_height]) + 2])
+        extent = np.clip(len(levels) / (SPECK * outline.size), 1, MOST_SPECKS)
+        odds = (ratio / EVEN_ODDS_RATIO) ** 2 * extent**0.4
+        yield float(odds / (odds + 1)), kind_of(*patches, inside > 0), box
+
+
+def is_light(first: np.ndarray, second: np.ndarray, inside: np.ndarray) -> bool:
+    """Whether two patches differ as by a shadow or a lamp: softly, or with their colour and texture kept."""
+    difference = first.astype(np.float32) - second
+    steepest = cv2.morphologyEx(difference, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8))[inside].max(-1)
+    if np.quantile(steepest, 0.98) < 0.25 * np.quantile(np.abs(difference[inside]).max(-1), 0.9):
+        return True
+
+    core = cv2.erode(inside.view(np.uint8), np.ones((5, 5), np.uint8), borderValue=0) > 0
+    if core.sum() < 30:
+        return False
+    logs = [np.log(patch.astype(np.float32) + 8) for patch in (first, second)]
+    gains = np.median((logs[0] - logs[1])[core], axis=0)
+    keeps_color = np.ptp(gains) < 0.4 * abs(gains.mean())
+    own, other = ((log - cv2.blur(log, (5, 5)))[core].ravel() for log in logs)
+    keeps_texture = own @ other > 0.6 * np.linalg.norm(own) * np.linalg.norm(other) + 1e-3
+    return bool(keeps_color and keeps_texture)
+
+
+def kind_of(first: np.ndarray, second: np.ndarray, inside: np.ndarray) -> str:
+    """The object is in the view where the patch has edges of its own, which the other view lacks."""
+    near = cv2.dilate(inside.view(np.uint8), np.ones((5, 5), np.uint8)) > 0
+    kernel = np.ones((3, 3), np.uint8)
+    before, after = (cv2.morphologyEx(patch, cv2.MORPH_GRADIENT, kernel)[near].mean() for patch in (first, second))
+    if before > 1.5 * after:
+        return "removed"
+    return "added" if after > 1.5 * before else "replaced"
+
+
+def is_copy(first: np.ndarray, second: np.ndarray) -> bool:
+    """Two exposures always differ by the sensor's noise, but two versions of a file mostly do not."""
+    return bool((first[::3, ::3] == second[::3, ::3]).all(-1).mean() > 0.6)
+
+
+def is_caption(box: np.ndarray, size: Size) -> bool:
+    return bool(box[3] < CAPTION_BAND * size[1] or box[1] > (1 - CAPTION_BAND) * size[1])
+
+
+def in_photos(box: np.ndarray, transforms: list[np.ndarray], photos: LoadedPair) -> np.ndarray:
+    boxes = (project_boxes(box, np.linalg.inv(transform)) for transform in transforms)
+    return np.stack([visible_box(box, photo.size) for box, photo in zip(boxes, photos, strict=True)])
