@@ -7,8 +7,8 @@ from transformers import AutoModel
 
 from change_correspondence import DEFAULT_CHECKPOINT, ChangeCorrespondencePipeline
 from change_correspondence.data.storage import read_pairs
-from change_correspondence.evaluation.calibration import threshold_for_rate
 from change_correspondence.evaluation.ranking import judge_ranked
+from change_correspondence.evaluation.thresholds import threshold_for_rate
 
 
 def main() -> None:

@@ -19,7 +19,7 @@ def main() -> None:
     parser.add_argument("pairs", help="a folder with metadata.jsonl")
     counts = defaultdict(list)
     for pair in read_pairs(parser.parse_args().pairs):
-        photos, matrix = (pair.before, pair.after), align(pair.before, pair.after).matrix
+        photos, matrix = (pair.before, pair.after), align(pair.before, pair.after).homography
         matrix = resizing(*map(size_of, photos)) if matrix is None else matrix
         for side, (truth, to_own) in enumerate(zip(pair.masks, (np.linalg.inv(matrix), matrix), strict=True)):
             if truth is not None:

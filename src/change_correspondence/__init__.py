@@ -1,7 +1,5 @@
 """Find what changed between two photos. Importing this package registers its task, model and processor."""
 
-from pathlib import Path
-
 from transformers import AutoConfig, AutoModel, AutoProcessor
 from transformers.pipelines import PIPELINE_REGISTRY
 
@@ -11,6 +9,7 @@ from .models.cyws.configuration import CywsConfig
 from .models.cyws.modeling import CywsModel
 from .models.default.configuration import ChangeCorrespondenceConfig
 from .models.default.modeling import ChangeCorrespondenceModel
+from .models.loading import DEFAULT_CHECKPOINT
 from .models.simsac.configuration import SimSacConfig
 from .models.simsac.modeling import SimSacModel
 from .pipeline import ChangeCorrespondencePipeline
@@ -31,8 +30,6 @@ __all__ = [
     "SimSacModel",
     "draw",
 ]
-
-DEFAULT_CHECKPOINT = str(Path(__file__).parent / "checkpoints" / "default")
 
 for _model in ChangeCorrespondenceModel, CywsModel, SimSacModel:
     _config = _model.config_class

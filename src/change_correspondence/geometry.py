@@ -15,9 +15,14 @@ def size_of(image: np.ndarray) -> Size:
     return image.shape[1], image.shape[0]
 
 
+def mean_side(size: Size | np.ndarray) -> float:
+    """The side of a square with the same area."""
+    return float(np.sqrt(size[0] * size[1]))
+
+
 def working_shape(size: Size, side: float) -> Size:
     """A frame of about `side` squared pixels, as near to the shape of `size` as the network allows."""
-    factor = side / np.sqrt(size[0] * size[1]) / SIZE_DIVISOR
+    factor = side / mean_side(size) / SIZE_DIVISOR
     width, height = (max(2, round(length * factor)) * SIZE_DIVISOR for length in size)
     return width, height
 

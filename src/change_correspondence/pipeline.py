@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from dataclasses import fields
 from functools import lru_cache, partial
 from itertools import chain
 from typing import Any
@@ -11,13 +12,16 @@ from transformers import Pipeline
 
 from .io.images import is_image
 from .matching.learned import LearnedMatcher
+from .models.loading import load_model
+from .postprocess.analysis import Analysis
+from .postprocess.options import PostprocessOptions
+from .postprocess.prediction import predictions
 from .preprocess.batching import Prepared, by_shape, in_batches, overlapped
 from .preprocess.loading import RecentPhotos
+from .preprocess.options import PreprocessOptions
 from .processing import MODEL_INPUTS, ChangeCorrespondenceProcessor, Pair, is_pair
 from .result import Result
 
-PREPROCESS_OPTIONS = ("alignment", "aligner", "min_size")
-POSTPROCESS_OPTIONS = ("threshold", "min_overlap", "ignore", "pairing", "return_masks")
 Options = dict[str, Any]
 Attempt = Result | ValueError
 
@@ -50,14 +54,7 @@ class ChangeCorrespondencePipeline(Pipeline):
             inputs: Pairs, each `(before, after)` or `{"before": ..., "after": ...}`. An image is a path, URL, PIL
                 image, array or tensor.
             batch_size: How many pairs go through the model together. Above 1, the next are read meanwhile.
-            threshold: The lowest score to report. The checkpoint stores the default.
-            min_size: The smallest change to report, in pixels of `before`. A small one raises the resolution.
-            min_overlap: Photos are not comparable unless this share of one is recognised in the other.
-            ignore: Boxes or a mask on `before`; a change that lies mostly inside is left out.
-            alignment: "auto", "fixed" for a camera that has not moved, or a 3x3 matrix from before to after.
-            return_masks: Add `"masks"`: for each photo, a PIL image that is 255 where a change is.
-            aligner: The name or folder of a transformers keypoint-matching model, to align with.
-            pairing: `PaperPairing(...)`, for the post-processing of the WACV 2025 paper.
+            options: The fields of `PreprocessOptions` and `PostprocessOptions`, such as `threshold` and `ignore`.
         """
         if is_pair(inputs) or is_image(inputs):
             before, _, after = self._sanitize_parameters(**options)
@@ -105,17 +102,21 @@ class ChangeCorrespondencePipeline(Pipeline):
                     attempts[index] = error
         return attempts
 
+    def analyse(self, pair: Pair, **options: Any) -> Analysis:
+        """Run the model once. `analyse(pair).result(threshold=...)` is then quick at any threshold."""
+        before, _, after = self._sanitize_parameters(**options)
+        inputs = self.preprocess(pair, **before)
+        (prediction,) = predictions(self.forward(inputs), inputs, self.model.config)
+        return Analysis(inputs, prediction, self.model.config, PostprocessOptions(**self._postprocess_params | after))
+
     def _sanitize_parameters(self, **options: Any) -> tuple[Options, Options, Options]:
-        if unknown := options.keys() - {*PREPROCESS_OPTIONS, *POSTPROCESS_OPTIONS, "local_files_only"}:
-            known = ", ".join(PREPROCESS_OPTIONS + POSTPROCESS_OPTIONS)
-            raise TypeError(f"unknown option {', '.join(sorted(unknown))}; the options are {known}")
-        before, after = (
-            {name: options[name] for name in names if options.get(name) is not None}
-            for names in (PREPROCESS_OPTIONS, POSTPROCESS_OPTIONS)
-        )
-        if isinstance(before.get("aligner"), str | os.PathLike):
-            before["aligner"] = self.load_aligner(before["aligner"], self.device)
-        return before, {}, after
+        """Every option is checked here, before any pair is read."""
+        known = [field.name for stage in (PreprocessOptions, PostprocessOptions) for field in fields(stage)]
+        if unknown := options.keys() - {*known, "local_files_only"}:
+            raise TypeError(f"unknown option {', '.join(sorted(unknown))}; the options are {', '.join(known)}")
+        if isinstance(options.get("aligner"), str | os.PathLike):
+            options["aligner"] = self.load_aligner(options["aligner"], self.device)
+        return checked_options(PreprocessOptions, options), {}, checked_options(PostprocessOptions, options)
 
     def preprocess(self, pair: Pair, **options: Any) -> dict[str, Any]:  # type: ignore[override]
         return dict(self.processor([pair] if is_pair(pair) else pair, **self._preprocess_params | options))
@@ -138,6 +139,20 @@ class ChangeCorrespondencePipeline(Pipeline):
     def save_pretrained(self, save_directory: str | os.PathLike, **kwargs: Any) -> None:
         """Save the weights and config. The inherited method also copies source files, which then fail to load."""
         self.model.save_pretrained(save_directory, **kwargs)
+
+
+def load_pipeline(
+    model: str | os.PathLike | None = None, dtype: str | None = None, device: str | None = None, **options: Any
+) -> ChangeCorrespondencePipeline:
+    """As `transformers.pipeline`, but it takes only our architectures, and never runs a checkpoint's code."""
+    return ChangeCorrespondencePipeline(load_model(model, dtype), device=device, **options)
+
+
+def checked_options(stage: type, options: Options) -> Options:
+    """Those that were given for one stage, in the form that it takes them."""
+    given = {field.name: options[field.name] for field in fields(stage) if options.get(field.name) is not None}
+    checked = stage(**given)
+    return {name: getattr(checked, name) for name in given}
 
 
 def result_or_raise(attempt: Attempt) -> Result:

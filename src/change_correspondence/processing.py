@@ -10,23 +10,18 @@ from transformers import AutoConfig, BatchFeature
 
 from .geometry import size_of
 from .io.images import ImageInput, is_image
-from .matching.alignment import Matcher
-from .matching.keypoints import SEARCH_SIDES
 from .models.configuration import DetectorConfig
-from .models.outputs import ChangeCorrespondenceOutput
 from .models.shared.tiling import needs_tiling
 from .postprocess.conclusion import conclude
-from .postprocess.pairing import Pairing, joint_pairing
+from .postprocess.options import PostprocessOptions
 from .postprocess.prediction import predictions
 from .preprocess.framing import Frame, model_inputs
 from .preprocess.loading import LoadedPhoto
-from .preprocess.pair import AlignmentOption, prepare_pair
-from .preprocess.regions import Regions, region_mask
+from .preprocess.options import PreprocessOptions
+from .preprocess.pair import decoded_side, prepare_pair
 from .result import Result
 
 Pair = Sequence[ImageInput] | Mapping[str, Any]
-MIN_OVERLAP = 0.15
-DECODED_SPARE = 1.5  # the other photo may show the place smaller
 MODEL_INPUTS = ("pixel_values", "pixel_mask", "is_still", "is_tiled")
 
 
@@ -67,31 +62,27 @@ class ChangeCorrespondenceProcessor:
     def __call__(
         self,
         images: Pair | Sequence[Pair],
-        alignment: AlignmentOption = "auto",
-        min_size: float | None = None,
-        aligner: Matcher | None = None,
         return_tensors: str = "pt",
         load: Callable[[ImageInput, float | None], LoadedPhoto] = LoadedPhoto,
+        **options: Any,
     ) -> BatchFeature:
         """Inputs for one pair or a list of them. All pairs of a list get the frame shape of the first.
 
-        The model reads `MODEL_INPUTS`. Post-processing reads `pairs`, which has a `PreparedPair` for each.
+        `options` are the fields of `PreprocessOptions`. The model reads `MODEL_INPUTS`. Post-processing reads
+        `pairs`, which has a `PreparedPair` for each.
         """
         if return_tensors != "pt":
             raise ValueError('return_tensors must be "pt"')
-        if min_size is not None and not min_size > 0:
-            raise ValueError(f"min_size must be a positive number of pixels, not {min_size}")
         pairs: Sequence[Any] = [images] if is_pair(images) or is_image(images) else images  # type: ignore[assignment]
         if not pairs:
             raise ValueError("there are no pairs to process")
-        needs_all_pixels = min_size or aligner or self.config.framing == "cyws"
-        side = None if needs_all_pixels else max(DECODED_SPARE * self.config.working_size, *SEARCH_SIDES)
+        checked, framing = PreprocessOptions(**options), self.config.framing()
+        side = decoded_side(framing, checked)
         frames: list[Frame] = []
         prepared = []
         for before, after in map(images_of, pairs):
-            photos = load(before, side), load(after, side)
             size = size_of(frames[0].mask) if frames else None
-            frame, pair = prepare_pair(self.config, photos, alignment, aligner, min_size, size)
+            frame, pair = prepare_pair(framing, (load(before, side), load(after, side)), checked, size)
             frames.append(frame)
             prepared.append(pair)
         is_still = [pair.geometry.is_still for pair in prepared]
@@ -100,22 +91,11 @@ class ChangeCorrespondenceProcessor:
         return BatchFeature(model_inputs(frames) | flags | {"pairs": prepared})
 
     def post_process_change_correspondence(
-        self,
-        outputs: ChangeCorrespondenceOutput,
-        inputs: Mapping[str, Any],
-        threshold: float | None = None,
-        min_overlap: float = MIN_OVERLAP,
-        ignore: Regions | None = None,
-        pairing: Pairing = joint_pairing,
-        return_masks: bool = False,
+        self, outputs: Mapping[str, torch.Tensor], inputs: Mapping[str, Any], **options: Any
     ) -> list[Result]:
-        """One result for each pair, in its photos' own pixels. `inputs` is what this processor gave the model."""
-        threshold = self.config.threshold if threshold is None else threshold
-        for name, value in {"threshold": threshold, "min_overlap": min_overlap}.items():
-            if not 0 <= value <= 1:
-                raise ValueError(f"{name} must lie between 0 and 1, not {value}")
-        results = []
-        for prediction in predictions(outputs, inputs, self.config):
-            ignored = None if ignore is None else region_mask(ignore, prediction.geometry.photo_sizes[0])
-            results.append(conclude(prediction, self.config, pairing, threshold, min_overlap, ignored, return_masks))
-        return results
+        """One result for each pair, in its photos' own pixels.
+
+        `inputs` is what this processor gave the model, and `options` are the fields of `PostprocessOptions`.
+        """
+        checked = PostprocessOptions(**options)
+        return [conclude(prediction, self.config, checked) for prediction in predictions(outputs, inputs, self.config)]

@@ -12,6 +12,7 @@ Verdict = Literal["changed", "unchanged", "not_comparable"]
 VERDICTS = get_args(Verdict)
 SIDES = ("before", "after")
 BOX_KEYS = ("xmin", "ymin", "xmax", "ymax")
+SAME_BOX_IOU, CONFIDENT_SCORE, EXPLAINED_SHARE = 0.5, 0.5, 0.2
 OPPOSITE_KINDS = {"added": "removed", "removed": "added", "replaced": "replaced"}
 # Why a pair is not comparable. `result["reason"]` says the same in a sentence.
 Cause = Literal["blank", "dark", "noise", "blurred", "mirrored", "too_little_shared", "unaligned", "disagreement"]
@@ -66,10 +67,11 @@ def without_repeats(preferred: list[Change], others: list[Change]) -> list[Chang
     boxes = np.reshape([change.boxes for change in preferred], (-1, 2, 4))
     scores = np.array([change.score for change in preferred])
     for other in others:
-        overlap = box_iou(boxes, other.boxes).mean(-1)
-        smaller_area = np.minimum(box_area(boxes), box_area(other.boxes)).clip(1e-9)
-        nesting = (shared_area(boxes, other.boxes) / smaller_area).mean(-1)
-        is_repeat = (overlap > 0.5) | ((nesting > 0.3) & (scores >= 0.5))
+        is_repeat = box_iou(boxes, other.boxes).mean(-1) > SAME_BOX_IOU
+        # Subtraction joins an object to its shadow and its neighbours, or sees only a part of it.
+        covered = (shared_area(boxes, other.boxes) / box_area(other.boxes)).mean(-1) * (scores >= CONFIDENT_SCORE)
+        if covered.sum() > EXPLAINED_SHARE:
+            is_repeat |= covered == covered.max()
         if is_repeat.any():
             best = int(np.argmax(scores * is_repeat))
             merged[best] = replace(merged[best], score=max(merged[best].score, other.score))

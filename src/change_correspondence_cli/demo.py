@@ -2,7 +2,7 @@
 
 import argparse
 
-from .options import Commands, add_command, add_model_options, load_pipeline
+from .options import Commands, add_command, add_model_options, pipeline_from
 
 
 def add_parser(commands: Commands) -> None:
@@ -16,4 +16,4 @@ def add_parser(commands: Commands) -> None:
 def run(args: argparse.Namespace) -> None:
     from change_correspondence.demo.interface import launch
 
-    launch(load_pipeline(args), server_name=args.host, server_port=args.port, share=args.share)
+    launch(pipeline_from(args), server_name=args.host, server_port=args.port, share=args.share)

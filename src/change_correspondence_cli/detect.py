@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 
 from .detect_many import run_many
-from .options import Commands, add_command, add_pipeline_options, at_least, exit_code, load_pipeline, require_new
+from .options import Commands, add_command, add_pipeline_options, at_least, exit_code, pipeline_from, require_new
 
 
 def add_parser(commands: Commands) -> None:
@@ -41,7 +41,7 @@ def run(args: argparse.Namespace) -> int:
 
     # A URL is fetched once, as it may give another photo the next time.
     photos = [load_image(name) if is_url(name) else name for name in (args.before, args.after)]
-    result = load_pipeline(args)(photos, return_masks=bool(args.show_masks or args.save_masks))
+    result = pipeline_from(args)(photos, return_masks=bool(args.show_masks or args.save_masks))
     masks = result.pop("masks", {})
     if args.output:
         draw(photos[0], photos[1], result | {"masks": masks} if args.show_masks else result).save(args.output)

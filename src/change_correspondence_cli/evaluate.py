@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from .options import DATA_HELP, Commands, add_command, add_pipeline_options, load_pipeline, require_new
+from .options import DATA_HELP, Commands, add_command, add_pipeline_options, pipeline_from, require_new
 
 HEADLINES = {
     "pair_f1": "Pair F1",
@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> None:
     from change_correspondence.evaluation.judging import Judge
 
     pairs, judge = open_pairs(args.data, args.split), Judge(args.min_iou, args.paper_conventions)
-    evaluation = Evaluation(load_pipeline(args), judge)
+    evaluation = Evaluation(pipeline_from(args), judge)
     for pair in tqdm(pairs, unit="pair", disable=None, leave=False):
         evaluation.add(pair)
     summary = evaluation.summary()

@@ -4,7 +4,7 @@ import argparse
 from importlib.util import find_spec
 from pathlib import Path
 
-from .options import Commands, add_command, load_model
+from .options import Commands, add_command, model_from
 
 
 def add_parser(commands: Commands) -> None:
@@ -21,5 +21,5 @@ def run(args: argparse.Namespace) -> None:
 
     from change_correspondence.models.default.export import export_onnx
 
-    export_onnx(load_model(args.model), args.output)
+    export_onnx(model_from(args.model), args.output)
     print(f"Saved to {args.output}")

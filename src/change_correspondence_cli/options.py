@@ -5,14 +5,24 @@ import math
 import os
 from collections.abc import Callable, Container
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from change_correspondence import ChangeCorrespondencePipeline
     from change_correspondence.models.base import DetectorModel
 
 DATA_HELP = "labelled pairs: a folder with metadata.jsonl, Parquet files or a Hub dataset"
-PIPELINE_OPTIONS = ("threshold", "min_size", "min_overlap", "ignore", "alignment", "aligner")
+PIPELINE_ARGUMENTS = (
+    "model",
+    "dtype",
+    "device",
+    "threshold",
+    "min_size",
+    "min_overlap",
+    "ignore",
+    "alignment",
+    "aligner",
+)
 EXIT_CODES = {"error": 2, "changed": 1, "not_comparable": 3, "unchanged": 0}  # the first that applies
 Commands = argparse._SubParsersAction
 
@@ -70,30 +80,32 @@ def positive(text: str) -> float:
     return float(text)
 
 
-def load_model(name: str | None, dtype: str | None = None) -> DetectorModel:
-    from transformers import AutoModel
-    from transformers.utils import logging
+def pipeline_arguments(args: argparse.Namespace) -> dict[str, Any]:
+    """For `load_pipeline`, from whichever of the shared flags this command has."""
+    from transformers.utils.logging import disable_progress_bar
 
-    from change_correspondence import DEFAULT_CHECKPOINT
-    from change_correspondence.models.configuration import DetectorConfig
-
-    logging.disable_progress_bar()
-    model = AutoModel.from_pretrained(name or DEFAULT_CHECKPOINT, trust_remote_code=False, dtype=dtype or "float32")
-    if not isinstance(model.config, DetectorConfig):
-        raise ValueError(f"{name} is a {model.config.model_type} model, not one of change-correspondence")
-    return model
-
-
-def load_pipeline(args: argparse.Namespace) -> ChangeCorrespondencePipeline:
-    from change_correspondence import ChangeCorrespondencePipeline
-    from change_correspondence.io.images import load_mask
-
-    options = {name: getattr(args, name, None) for name in PIPELINE_OPTIONS}
-    if masks := [region for region in options["ignore"] or () if isinstance(region, str)]:
+    disable_progress_bar()
+    arguments = {name: getattr(args, name, None) for name in PIPELINE_ARGUMENTS}
+    if masks := [region for region in arguments["ignore"] or () if isinstance(region, str)]:
         if len(args.ignore) > 1:
             raise ValueError("--ignore takes boxes or one mask, not both")
-        options["ignore"] = load_mask(masks[0])
-    return ChangeCorrespondencePipeline(load_model(args.model, args.dtype), device=args.device, **options)
+        arguments["ignore"] = masks[0]
+    return arguments
+
+
+def pipeline_from(args: argparse.Namespace) -> ChangeCorrespondencePipeline:
+    from change_correspondence.pipeline import load_pipeline
+
+    return load_pipeline(**pipeline_arguments(args))
+
+
+def model_from(name: str | None) -> DetectorModel:
+    from transformers.utils.logging import disable_progress_bar
+
+    from change_correspondence.models.loading import load_model
+
+    disable_progress_bar()
+    return load_model(name)
 
 
 def require_new(folder: Path) -> None:

@@ -5,7 +5,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from .options import Commands, add_command, load_model, require_new
+from .options import Commands, add_command, model_from, require_new
 
 
 def add_parser(commands: Commands) -> None:
@@ -47,7 +47,7 @@ def stage(args: argparse.Namespace, folder: Path) -> None:
     from change_correspondence.hub.staging import stage_dataset, stage_model, stage_space
 
     if args.kind == "model":
-        stage_model(load_model(args.source), args.source, folder)
+        stage_model(model_from(args.source), args.source, folder)
     elif args.kind == "dataset":
         stage_dataset(args.source, folder)
     else:

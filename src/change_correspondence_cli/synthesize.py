@@ -1,7 +1,6 @@
 """`synthesize`: labelled pairs from single photos."""
 
 import argparse
-import os
 import re
 from pathlib import Path
 
@@ -42,23 +41,10 @@ def part(text: str) -> tuple[int, int]:
 
 
 def run(args: argparse.Namespace) -> None:
-    from change_correspondence.data.synthesis.dataset import Recipe, Synthesis
-    from change_correspondence.hub.cards import CARD_FILE, write_dataset_card
-    from change_correspondence.io.files import begin_or_resume
-    from change_correspondence.reports.preview import write_preview
+    from change_correspondence.data.synthesis.dataset import Recipe
+    from change_correspondence.jobs.synthesizing import PREVIEW_FILE, synthesize
 
-    if args.output.resolve().is_relative_to(args.photos.resolve()):
-        raise ValueError(f"{args.output} lies inside {args.photos}, where its preview would be taken for a photo")
-    cores = os.process_cpu_count() or 1
-    # LaMa uses every core by itself.
-    workers = args.workers if args.workers is not None else 0 if args.lama or cores == 1 else min(cores, 16)
     recipe = Recipe(args.pairs, args.validation_pairs, args.preset, args.size, args.seed, args.shard_size, args.license)
-    synthesis = Synthesis(args.photos, recipe, args.lama)
-    examples = synthesis.examples()  # first, so that unusable photos or weights leave no folder behind
-    begin_or_resume(args.output, synthesis.facts)
-    if not (args.output / CARD_FILE).exists():
-        write_preview(examples, args.output / "preview.jpg")
-        write_dataset_card(args.output, synthesis.counts, synthesis.facts)
-    synthesis.write(args.output, args.part, workers)
+    synthesize(args.photos, args.output, recipe, args.lama, args.part, args.workers)
     share = "" if args.part == (1, 1) else "part {} of {} of ".format(*args.part)
-    print(f"{args.output} has {share}{args.pairs + args.validation_pairs} pairs. See {args.output / 'preview.jpg'}.")
+    print(f"{args.output} has {share}{args.pairs + args.validation_pairs} pairs. See {args.output / PREVIEW_FILE}.")

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .options import DATA_HELP, Commands, add_command, at_least, load_model, positive
+from .options import DATA_HELP, Commands, add_command, at_least, model_from, positive
 
 if TYPE_CHECKING:
     from change_correspondence.training.tuning import Tuning
@@ -42,11 +42,9 @@ def run(args: argparse.Namespace) -> None:
     from change_correspondence.training.tuning import fine_tune, tuning_settings
 
     log_progress()
-    model, splits = load_model(args.model), open_splits(args.data, args.streaming)
+    model, splits = model_from(args.model), open_splits(args.data, args.streaming)
     if "train" not in splits:
         raise ValueError(f"{args.data} has no train split, only {', '.join(splits)}")
-    if args.working_size and model.config.framing != "aligned":
-        raise ValueError("--working-size is for the default architecture; the others keep their own")
     validation = open_pairs(args.validation, None, args.streaming) if args.validation else splits.get("validation")
     settings = tuning_settings(
         model.config,

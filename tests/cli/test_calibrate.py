@@ -1,3 +1,5 @@
+import cv2
+import numpy as np
 import pytest
 from make_example import with_disc
 from PIL import Image
@@ -7,8 +9,10 @@ from transformers import pipeline
 from change_correspondence.data.schema import LabelledPair
 from change_correspondence.data.storage import write_pairs
 
-# Called unchanged here, so that there are false alarms to count.
-SPECKLED = [(TABLE, with_disc(TABLE, "coin", (500, 200), radius)) for radius in (5, 7, 9, 12, 20, 40)]
+# Called unchanged here, so that there are false alarms to count. The grain keeps their scores apart and under 1.
+GRAIN = np.random.default_rng(0).normal(0, 25, (*TABLE.shape[:2], 1))
+GRAINY = (TABLE + cv2.GaussianBlur(GRAIN, (0, 0), 2)[..., None] * 4).clip(0, 255).astype(np.uint8)
+SPECKLED = [(GRAINY, with_disc(TABLE, "coin", (500, 200), radius)) for radius in (5, 7, 9, 12, 20, 40)]
 
 
 def test_threshold_is_the_lowest_that_meets_the_rate(command, labelled, tmp_path):

@@ -3,7 +3,6 @@ import json
 import numpy as np
 import pytest
 from PIL import Image
-from scenes import TABLE
 
 from change_correspondence.data.storage import read_pairs
 
@@ -14,6 +13,13 @@ before/b.jpg,after/b.jpg,unchanged,,,,
 before/c.jpg,after/c.jpg,,,,,
 """
 BOXES = [[10.5, 20, 50, 60], [70, 20, 90, 60]]
+# Each photo has its own grey, which shows which one was chosen.
+GREYS = {"before/café": 20, "before/b": 60, "before/c": 100, "after/café": 140, "after/b": 180, "after/c": 220}
+
+
+def photos_of(pair):
+    names = {grey: name for name, grey in GREYS.items()}
+    return names[pair.before[0, 0, 0]], names[pair.after[0, 0, 0]]
 
 
 @pytest.fixture
@@ -21,7 +27,7 @@ def imported(command, tmp_path):
     for side in "before", "after":
         (tmp_path / side).mkdir()
         for name in "café", "b", "c":
-            Image.fromarray(TABLE[:96, :128]).save(tmp_path / side / f"{name}.jpg")
+            Image.new("L", (128, 96), GREYS[f"{side}/{name}"]).save(tmp_path / side / f"{name}.jpg")
 
     def run(kind, content, *options):
         (tmp_path / "labels").write_bytes(content if isinstance(content, bytes) else content.encode())
@@ -88,6 +94,7 @@ def test_coco_boxes_at_one_place_in_both_photos_are_one_change(imported):
     boxes = (0, 1, [10, 10, 30, 30]), (1, 2, [12, 10, 30, 30]), (1, 2, [80, 10, 20, 20])
     (pair,), note = imported("coco", coco(["before/b.jpg", "after/b.jpg", "after/c.jpg"], *boxes))
     assert [change.kind for change in pair.changes] == ["removed", None] and "Left out 1 pair" in note
+    assert photos_of(pair) == ("before/b", "after/b")
     np.testing.assert_array_equal(pair.boxes, [[[10, 10, 40, 40], [12, 10, 42, 40]], [[np.nan] * 4, [80, 10, 100, 30]]])
 
 
@@ -95,4 +102,5 @@ def test_coco_boxes_at_one_place_in_both_photos_are_one_change(imported):
 def test_coco_of_the_after_photos_alone(imported, tmp_path, reference):
     options = ("--before", tmp_path / reference) if reference else ()
     (pair,), _ = imported("coco", coco(["b.jpg"], (0, 2, [10, 10, 30, 30])), *options)
+    assert photos_of(pair) == ("before/c" if reference == "before/c.jpg" else "before/b", "after/b")
     np.testing.assert_array_equal(pair.changes[0].box_after, [10, 10, 40, 40])

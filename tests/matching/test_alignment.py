@@ -18,14 +18,14 @@ POINTS = np.array([[220.0, 150], [380, 150], [300, 260]])
 @pytest.mark.parametrize("degrees", [0, 37, 90, 180, -125])
 def test_any_rotation_and_double_zoom(degrees, zoom):
     matrix = camera_move(TABLE, degrees, zoom)
-    found = align(TABLE, relit(warp(TABLE, matrix, size_of(TABLE)))).matrix
+    found = align(TABLE, relit(warp(TABLE, matrix, size_of(TABLE)))).homography
     np.testing.assert_allclose(project_points(POINTS, found), project_points(POINTS, matrix), atol=3)
 
 
 def test_swapping_gives_the_inverse():
     moved = warp(TABLE, camera_move(TABLE, 20, 1.2), size_of(TABLE))
     forward, backward = align(TABLE, moved), align(moved, TABLE)
-    np.testing.assert_allclose(project_points(POINTS, backward.matrix @ forward.matrix), POINTS, atol=1e-6)
+    np.testing.assert_allclose(project_points(POINTS, backward.homography @ forward.homography), POINTS, atol=1e-6)
     assert forward.anchor != backward.anchor
 
 
@@ -38,7 +38,7 @@ def test_fixed_camera_on_a_bare_wall_does_not_follow_the_moved_object(pipe):
 
 
 def test_unrelated_photos_have_no_homography():
-    assert align(TABLE, data.astronaut()).matrix is None
+    assert align(TABLE, data.astronaut()).homography is None
 
 
 @pytest.mark.parametrize(

@@ -83,3 +83,10 @@ def test_the_paper_drops_a_box_without_a_partner():
 def test_hungarian_matching_needs_embeddings(pipe, example):
     with pytest.raises(ValueError, match="embeddings"):
         pipe(example, pairing=PaperPairing())
+
+
+def test_ignored_boxes_are_read_once_and_checked_before_any_pair(pipe, example):
+    everything = (box for box in [[0, 0, 600, 400]])
+    assert [result["changes"] for result in pipe([example, example], ignore=everything)] == [[], []]
+    with pytest.raises(ValueError, match="covers no pixel"):
+        pipe.attempts(iter(()), ignore=[[0.7, 0.1, 1, 0.9]])

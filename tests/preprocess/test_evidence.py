@@ -132,6 +132,14 @@ def test_things_that_swapped_places_on_a_bare_background():
     assert sorted(change["kind"] for change in result["changes"]) == ["added", "added", "removed", "removed"]
 
 
+@pytest.mark.parametrize("surface", [np.full_like(PHOTO, (70, 90, 110)), cv2.resize(data.chelsea(), (600, 400))])
+def test_a_large_area_that_shows_something_else_is_boxed(surface):
+    after = PHOTO.copy()
+    after[260:] = surface[260:]
+    best = reported_boxes(compare(noisy(PHOTO, 0), noisy(after, 1)))[0]
+    assert (box_iou(best, np.array([0, 260, 600, 400])) > 0.6).all()
+
+
 def test_a_missing_output_is_an_error_and_no_all_clear():
     outputs = {name: value for name, value in NOTHING_FOUND.items() if name != "visibility"}
     with pytest.raises(ValueError, match="visibility"):

@@ -1,12 +1,11 @@
 """CYWS's augmentation: each photo gets its own affine warp and colour jitter, from kornia's parameters."""
 
-import math
 from collections.abc import Mapping, Sequence
 
 import cv2
 import numpy as np
 import torch
-from kornia import enhance
+from kornia.augmentation import ColorJiggle
 from kornia.geometry.transform import get_affine_matrix2d
 from numpy.random import Generator
 
@@ -76,15 +75,9 @@ def affine_matrix(parameters: Mapping[str, torch.Tensor]) -> np.ndarray:
 
 def jitter(photo: np.ndarray, parameters: Mapping[str, torch.Tensor]) -> np.ndarray:
     """What kornia called ColorJitter when the benchmark was made, and now calls ColorJiggle."""
-    steps = (
-        lambda x: enhance.adjust_brightness(x, parameters["brightness_factor"].item() - 1),
-        lambda x: enhance.adjust_contrast(x, parameters["contrast_factor"].item()),
-        lambda x: enhance.adjust_saturation(x, parameters["saturation_factor"].item()),
-        lambda x: enhance.adjust_hue(x, parameters["hue_factor"].item() * 2 * math.pi),
-    )
-    image = torch.from_numpy(photo).permute(2, 0, 1) / 255
-    for index in parameters["order"].tolist():
-        image = steps[index](image)
+    image = torch.from_numpy(photo).permute(2, 0, 1)[None] / 255
+    factors = {name: value if name == "order" else value.float().reshape(1) for name, value in parameters.items()}
+    image = ColorJiggle().apply_transform(image, factors, {})[0]
     return (image * 255).round().clamp(0, 255).byte().permute(1, 2, 0).contiguous().numpy()
 
 

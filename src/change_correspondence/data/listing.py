@@ -52,12 +52,15 @@ def others_than(reference: str, folder: Path) -> list[str]:
     return [str(photo) for photo in list_photos(folder) if photo.resolve() != itself]
 
 
+def name_key(path: Path) -> str:
+    """A photo's name without its extension and case, however its accents are stored."""
+    return unicodedata.normalize("NFC", path.with_suffix("").as_posix()).casefold()
+
+
 def name_groups(folder: Path) -> dict[str, list[Path]]:
-    """The photos by their name, which leaves out the extension and the case."""
     groups = defaultdict(list)
     for photo in list_photos(folder):
-        name = photo.relative_to(folder).with_suffix("").as_posix()
-        groups[unicodedata.normalize("NFC", name).casefold()].append(photo)
+        groups[name_key(photo.relative_to(folder))].append(photo)
     return groups
 
 

@@ -13,7 +13,6 @@ import cv2
 import numpy as np
 
 from ..geometry import mask_box, rescale, size_of
-from ..io.files import read_text
 from ..io.images import load_reduced
 from .annotations import Annotation, from_mask_file, is_pasteable, object_mask, patches
 from .listing import list_photos
@@ -99,7 +98,7 @@ def split_of(name: str) -> str:
 
 def coco_photos(folder: Path) -> list[Photo]:
     with naming(str(folder / "instances.json")):
-        coco, annotations = json.loads(read_text(folder / "instances.json")), defaultdict(list)
+        coco, annotations = json.loads((folder / "instances.json").read_bytes()), defaultdict(list)
         for annotation in coco["annotations"]:
             if annotation.get("segmentation") and not annotation.get("iscrowd"):
                 annotations[annotation["image_id"]].append(annotation)

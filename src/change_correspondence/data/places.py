@@ -19,7 +19,7 @@ from .photos import read_photo
 class TwoViews(NamedTuple):
     before: np.ndarray
     after: np.ndarray
-    plane: np.ndarray  # before to after; a plain stretch if no homography fits
+    homography: np.ndarray  # before to after; a plain stretch if no homography fits
     origins: np.ndarray | None  # (height, width, 2) estimated place in `before` of each pixel of `after`
 
 
@@ -56,11 +56,11 @@ class PlaceCollection:
 def matched_views(before_path: Path, after_path: Path) -> TwoViews:
     """Optical flow supplies the parallax that the homography leaves."""
     before, after = read_photo(before_path), read_photo(after_path)
-    plane = align(before, after).matrix
-    if plane is None:
+    homography = align(before, after).homography
+    if homography is None:
         return TwoViews(before, after, resizing(size_of(before), size_of(after)), None)
-    warped = warp(before, plane, size_of(after), cv2.BORDER_REPLICATE)
+    warped = warp(before, homography, size_of(after), cv2.BORDER_REPLICATE)
     greys = [cv2.equalizeHist(cv2.cvtColor(view, cv2.COLOR_RGB2GRAY)) for view in (after, warped)]
     parallax = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST).calc(greys[0], greys[1], None)  # type: ignore[call-overload]
-    origins = project_points(cell_centers(size_of(after)) + parallax, np.linalg.inv(plane))
-    return TwoViews(before, after, plane, origins.astype(np.float32))
+    origins = project_points(cell_centers(size_of(after)) + parallax, np.linalg.inv(homography))
+    return TwoViews(before, after, homography, origins.astype(np.float32))

@@ -16,8 +16,9 @@ import numpy as np
 from PIL import Image
 
 from ..geometry import box_area, clip_boxes, size_of
+from ..io.boxes import parse_box
 from ..io.images import load_image, load_mask
-from ..result import BOX_KEYS, SIDES
+from ..result import SIDES
 from .schema import KINDS, LabelledChange, LabelledPair
 
 MASK_FIELDS = tuple(f"mask_{side}" for side in SIDES)
@@ -114,13 +115,6 @@ def parse_change(fields: Row) -> LabelledChange:
     if kind not in KINDS:
         raise ValueError(f"kind must be added, removed, replaced or null, not {fields['kind']}")
     return LabelledChange(kind, before, after, parse_array(fields.get("outline"), (-1, 2)))
-
-
-def parse_box(values: Any) -> np.ndarray:
-    box = np.array([values.get(key) for key in BOX_KEYS] if isinstance(values, Mapping) else values, float)
-    if box.shape != (4,) or not np.isfinite(box).all() or (box[2:] < box[:2]).any():
-        raise ValueError(f"{values} is not a box [xmin, ymin, xmax, ymax]")
-    return box
 
 
 def parse_array(values: Any, shape: tuple[int, int]) -> np.ndarray | None:

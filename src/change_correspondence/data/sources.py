@@ -1,10 +1,12 @@
 """Opens labelled pairs wherever they are: an image folder, Parquet files or a Hub dataset."""
 
 import glob
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from ..io.images import load_image
+from .listing import list_pairs
 from .rows import IMAGE_FIELDS, Row
 from .schema import LabelledPair
 from .storage import METADATA, StoredPairs, named_pair, read_pairs
@@ -73,3 +75,13 @@ def open_pairs(name: str | Path, split: str | None = None, streaming: bool = Fal
     if split not in splits:
         raise ValueError(f"{name} has the splits {', '.join(splits)}: choose one with --split")
     return splits[split]
+
+
+def open_unchanged_pairs(first: str, second: str | None = None, split: str | None = None) -> Iterable[LabelledPair]:
+    """A labelled set; or photos listed as for `compare_many`, which count as unchanged."""
+    if second is None and Path(first).suffix.lower() not in (".csv", ".tsv"):
+        return open_pairs(first, split)
+    listed = list_pairs(first, second)
+    if problem := next((pair.problem for pair in listed if pair.problem), None):
+        raise ValueError(problem)
+    return (LabelledPair(load_image(str(pair.before)), load_image(str(pair.after))) for pair in listed)

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..geometry import box_iou
-from ..io.files import read_text
+from ..io.boxes import parse_box
 from ..io.tables import Cells, decimal_mark, find_file, parse_pixels, read_table
 from ..result import BOX_KEYS, SIDES
-from .listing import photos_by_name
+from .listing import name_key, photos_by_name
 from .rows import Row, naming, parse_change
 from .schema import KINDS
 
@@ -75,9 +75,7 @@ def from_size(box: list[float]) -> list[float]:
 
 
 def checked(box: list[float]) -> list[float]:
-    if not (box[2] - box[0] >= 1 and box[3] - box[1] >= 1):
-        raise ValueError(f"the box {box} is under a pixel wide or high; boxes are in pixels, not shares of the photo")
-    return box
+    return parse_box(box, least_side=1).tolist()
 
 
 def read_coco_labels(path: Path, references: Path | None = None, empty_is_unchanged: bool = False) -> UserLabels:
@@ -86,7 +84,7 @@ def read_coco_labels(path: Path, references: Path | None = None, empty_is_unchan
     unchanged, annotations = set(), defaultdict(list)
     named = photos_by_name(references) if references and references.is_dir() else {}
     with naming(str(path)):
-        coco = json.loads(read_text(path))
+        coco = json.loads(path.read_bytes())
         categories = {category["id"]: category["name"].strip().lower() for category in coco.get("categories", [])}
         for annotation in coco["annotations"]:
             annotations[annotation["image_id"]].append(annotation)
@@ -112,7 +110,7 @@ def coco_pair(folder: Path, name: str, references: Path | None, named: dict[str,
     folder = next((folder / x for x in ("images", "after") if (folder / x / name).is_file()), folder)
     own = find_file(folder, name)
     if references:
-        partner = named.get(Path(name).stem.casefold()) if named else find_file(references.parent, references.name)
+        partner = named.get(name_key(Path(Path(name).name))) if named else find_file(references.parent, references.name)
         if partner is None:
             raise ValueError(f"{references} has no photo of that name")
         return "after", (partner, own)

@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from ..drawing import MAX_HEIGHT, draw, shown_photos
-from ..geometry import rescale, resize, resizing, size_of, warp
+from ..geometry import mean_side, rescale, resize, resizing, size_of, warp
 from ..io.images import load_image, load_reduced
 from ..pipeline import ChangeCorrespondencePipeline
 from ..reports.pages import data_uri
@@ -24,11 +24,10 @@ class Comparison:
     """It keeps the model's output, so that another threshold or ignored area needs no second run."""
 
     def __init__(self, pipe: ChangeCorrespondencePipeline, paths: Sequence[str], min_size: float | None) -> None:
-        self.pipe, self.paths = pipe, paths
-        self.inputs = pipe.preprocess(tuple(paths), **{"min_size": min_size} if min_size else {})
-        self.outputs = pipe.forward(self.inputs)
-        del self.inputs["pixel_values"]
-        self.geometry = self.inputs["pairs"][0].geometry
+        self.paths = paths
+        self.analysis = pipe.analyse(tuple(paths), min_size=min_size or None)
+        self.analysis.inputs.clear()  # the frames are large, and a visitor's comparison is kept for an hour
+        self.geometry = self.analysis.prediction.geometry
         self.sizes = self.geometry.photo_sizes
         self.painted: np.ndarray | None = None  # a mask of any size over the before photo, of what to ignore
         self.scratch = TemporaryDirectory(prefix="change-correspondence-")  # it goes when this object does
@@ -39,7 +38,7 @@ class Comparison:
             options["ignore"] = (
                 cv2.resize(self.painted.view(np.uint8), self.sizes[0], interpolation=cv2.INTER_NEAREST) > 0
             )
-        return self.pipe.postprocess((self.outputs, self.inputs), **options)[0]
+        return self.analysis.result(**options)
 
     def saved(self, picture: Image.Image, name: str) -> str:
         picture.save(path := Path(self.scratch.name, name), quality=92)
@@ -62,7 +61,7 @@ class Comparison:
         """For each change, a square around its box in each photo, as data URIs."""
         if not result["changes"]:
             return []
-        pixels, boxes = shown_photos(self.paths, result, 3 * self.inputs["pixel_mask"].numel() ** 0.5)
+        pixels, boxes = shown_photos(self.paths, result, 3 * mean_side(self.geometry.frame_size))
         photos = [Image.fromarray(photo) for photo in pixels]
         return [[data_uri(crop(*each)) for each in zip(photos, pair, strict=True)] for pair in boxes[:MOST_CROPS]]
 
@@ -78,7 +77,7 @@ def displayable(path: str) -> str | None:
 
 def preview(path: str) -> np.ndarray:
     pixels = load_reduced(path, 0.75 * MAX_HEIGHT)[0]
-    return rescale(pixels, min(1, MAX_HEIGHT / np.sqrt(np.prod(size_of(pixels)))))
+    return rescale(pixels, min(1, MAX_HEIGHT / mean_side(size_of(pixels))))
 
 
 def crop(photo: Image.Image, box: np.ndarray) -> Image.Image:

@@ -1,35 +1,63 @@
-"""Chooses a threshold: for a false-alarm rate on unchanged pairs, or for the best F1 on labelled ones."""
+"""Sets a checkpoint's threshold for a wanted rate of false alarms."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Iterable
+from dataclasses import dataclass
 
-import numpy as np
-from scipy.ndimage import gaussian_filter1d
-from scipy.special import gammaincinv
-
+from ..data.schema import LabelledPair
+from ..pipeline import ChangeCorrespondencePipeline
 from .judging import Judgement
-from .ranking import THRESHOLDS, false_changes, figures_at
-
-CONFIDENCE = 0.95
-F1_SMOOTHING = 6  # hundredths
+from .ranking import false_changes, figures_at, judge_ranked
+from .thresholds import choose_threshold, pairs_needed, rate_upper_bound
 
 
-def threshold_for_rate(unchanged: Sequence[Judgement], rate: float) -> float:
-    """The lowest threshold, in hundredths, that gives at most `rate` false changes a pair."""
-    return float(next((x for x in THRESHOLDS if false_changes(unchanged, x) <= rate * len(unchanged) + 1e-9), 1))
+@dataclass
+class Calibration:
+    old_threshold: float
+    threshold: float
+    rate: float
+    unchanged: list[Judgement]
+    changed: list[Judgement]
+
+    def describe(self) -> str:
+        """A table of both thresholds, and what the pairs could not show."""
+        thresholds, pairs = (self.old_threshold, self.threshold), len(self.unchanged)
+        counts = [false_changes(self.unchanged, threshold) for threshold in thresholds]
+        rows = {
+            "Threshold": thresholds,
+            f"False changes a pair, of {pairs} unchanged": [count / pairs for count in counts],
+            "  at most, with 95% confidence": [rate_upper_bound(count, pairs) for count in counts],
+        }
+        if self.changed:
+            recalls = [figures_at(self.changed, threshold)["recall"] for threshold in thresholds]
+            rows[f"Recall, on {len(self.changed)} changed pairs"] = recalls
+        lines = [f"{'':44}{'Old':>8}{'New':>8}"]
+        lines += [f"{title:44}{old:8.3f}{new:8.3f}" for title, (old, new) in rows.items()]
+        if not self.changed:
+            lines.append("To see what this costs in recall, give labelled pairs with --changed.")
+        if pairs < (needed := pairs_needed(self.rate)):
+            lines.append(
+                f"{pairs} unchanged pairs are too few to tell whether {self.rate:g} is met: that takes {needed}."
+                " So the threshold was not allowed to fall."
+            )
+        return "\n".join(lines)
 
 
-def rate_upper_bound(false_count: int, pairs: int) -> float:
-    """The highest Poisson rate that could well have given so few."""
-    return float(gammaincinv(false_count + 1, CONFIDENCE) / pairs)
+def calibrate(
+    pipe: ChangeCorrespondencePipeline,
+    pairs: Iterable[LabelledPair],
+    rate: float = 0.01,
+    changed_pairs: Iterable[LabelledPair] = (),
+) -> Calibration:
+    """Give the pipeline's model the threshold at which the unchanged `pairs` have at most `rate` changes each.
 
-
-def pairs_needed(rate: float) -> int:
-    """With fewer, even no false change at all would not show that the rate is met."""
-    return math.ceil(rate_upper_bound(0, 1) / rate)
-
-
-def threshold_for_f1(judgements: Sequence[Judgement]) -> float:
-    """The middle of the best stretch, as the single best point of a few pairs is mostly luck."""
-    curve = gaussian_filter1d([figures_at(judgements, x)["pair_f1"] for x in THRESHOLDS], F1_SMOOTHING, mode="constant")
-    return float(np.median(THRESHOLDS[curve >= curve.max() - 0.005]).round(2))
+    Pairs with changes only measure what that costs in recall.
+    """
+    judgements = judge_ranked(pipe, pairs)
+    # A pair that could not be compared has no false changes, but shows nothing about the threshold.
+    unchanged = [judgement for judgement in judgements if not judgement.truths and judgement.was_compared]
+    if not unchanged:
+        raise ValueError("there are no unchanged pairs to calibrate on, or none of them could be compared")
+    changed = [judgement for judgement in judgements + judge_ranked(pipe, changed_pairs) if judgement.truths]
+    old = pipe.threshold
+    pipe.model.config.threshold = choose_threshold(unchanged, old, rate, by_f1=False)
+    return Calibration(old, pipe.model.config.threshold, rate, unchanged, changed)

@@ -9,7 +9,6 @@ import numpy as np
 from ..data.schema import LabelledPair
 from ..geometry import size_of
 from ..pipeline import ChangeCorrespondencePipeline
-from ..postprocess.prediction import predictions
 from ..result import VERDICTS, Result
 from .dense import Counts, dense_counts, dense_figures
 from .judging import IGNORED, WRONG, Judge, Judgement
@@ -68,19 +67,17 @@ class Evaluation:
         self.worst: list[Failure] = []
 
     def add(self, pair: LabelledPair) -> None:
-        inputs = self.pipe.preprocess((pair.before, pair.after))
-        outputs = self.pipe.forward(inputs)
-        (prediction,) = predictions(outputs, inputs, self.pipe.model.config)
+        analysis = self.pipe.analyse((pair.before, pair.after))
+        prediction = analysis.prediction
         has_masks = prediction.masks is not None and any(mask is not None for mask in pair.masks)
-        (ranked,) = self.pipe.postprocess((outputs, inputs), threshold=0)
-        (result,) = self.pipe.postprocess((outputs, inputs), return_masks=has_masks)
+        ranked, result = analysis.result(threshold=0), analysis.result(return_masks=has_masks)
         self.dense[pair.scene] += dense_counts(pair, prediction, result)
 
         stages = {} if prediction.embeddings is None else paper_stages(prediction, self.threshold)
         for name, output in (stages | {RANKED: of_result(ranked), PIPELINE: of_result(result)}).items():
             self.stages[name].add(output, pair, self.judge)
         if pair.changes and np.isfinite(pair.boxes).all():
-            for name, output in true_box_stages(prediction, pair.boxes, self.pipe.model, inputs).items():
+            for name, output in true_box_stages(prediction, pair.boxes, self.pipe.model, analysis.inputs).items():
                 self.with_true_boxes[name].add(output, pair, self.judge)
 
         judgement = self.stages[PIPELINE].pairs[-1]

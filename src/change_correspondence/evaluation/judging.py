@@ -18,6 +18,7 @@ class Judgement(NamedTuple):
     found: np.ndarray  # for each prediction, the index of the truth it found, or WRONG or IGNORED
     truths: int
     misses: int
+    was_compared: bool = True
 
 
 @dataclass(frozen=True)

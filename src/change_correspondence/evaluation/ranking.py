@@ -17,9 +17,11 @@ THRESHOLDS = np.arange(10, 101) / 100
 def judge_ranked(pipe: ChangeCorrespondencePipeline, pairs: Iterable[LabelledPair]) -> list[Judgement]:
     judgements = []
     for pair in pairs:
-        found = of_result(pipe((pair.before, pair.after), threshold=min(THRESHOLDS[0], pipe.threshold))).pairs
+        result = pipe((pair.before, pair.after), threshold=min(THRESHOLDS[0], pipe.threshold))
+        found = of_result(result).pairs
         assert found is not None
-        judgements.append(Judge()(*found, pair.boxes, pair.ignore, (size_of(pair.before), size_of(pair.after))))
+        judgement = Judge()(*found, pair.boxes, pair.ignore, (size_of(pair.before), size_of(pair.after)))
+        judgements.append(judgement._replace(was_compared=result["verdict"] != "not_comparable"))
     return judgements
 
 

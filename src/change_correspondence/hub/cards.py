@@ -8,9 +8,9 @@ from typing import Any
 
 from jinja2 import Environment, StrictUndefined
 
-from .. import DEFAULT_CHECKPOINT
 from ..io.files import replacing
 from ..models.configuration import DetectorConfig
+from ..models.loading import DEFAULT_CHECKPOINT
 
 PACKAGE = Path(__file__).parents[1]
 # A wheel carries `hub_cards/` and `demo/` inside the package; a checkout has them at its top.

@@ -10,7 +10,7 @@ import torch
 from huggingface_hub import get_session
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
-from ..geometry import Size
+from ..geometry import Size, mean_side
 
 ImageInput = str | os.PathLike | bytes | Image.Image | np.ndarray | torch.Tensor
 MIN_SIDE = 16
@@ -80,7 +80,7 @@ def open_image(image: ImageInput, side: float | None) -> tuple[Image.Image, Size
         width, height = opened.size
         check_pixel_count(width * height)
         if side:
-            factor = min(1, side / (width * height) ** 0.5)
+            factor = min(1, side / mean_side((width, height)))
             opened.draft(None, (max(MIN_SIDE, int(width * factor)), max(MIN_SIDE, int(height * factor))))
         is_reduced = opened.size != (width, height)
         is_turned = opened.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)

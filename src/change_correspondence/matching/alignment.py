@@ -19,12 +19,12 @@ Matcher = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 
 class Alignment(NamedTuple):
-    """`matrix` maps before to after, and is None if no homography fits. `anchor` is the photo to compare in.
+    """`homography` maps before to after, and is None if no homography fits. `anchor` is the photo to compare in.
 
-    `support` is the share of the view that is known to follow the matrix. A small one may be a single object.
+    `support` is the share of the view that is known to follow the homography. A small one may be a single object.
     """
 
-    matrix: np.ndarray | None
+    homography: np.ndarray | None
     anchor: int
     support: float = 1
 

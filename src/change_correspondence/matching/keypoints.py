@@ -8,7 +8,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ..geometry import resize, resizing, size_of
+from ..geometry import mean_side, resize, resizing, size_of
 
 SEARCH_SIDES = (280, 380)
 NEAREST_RATIO = 0.85
@@ -28,7 +28,7 @@ class View:
 
     def __init__(self, photo: np.ndarray) -> None:
         self.photo, source = photo, size_of(photo)
-        side = np.sqrt(source[0] * source[1])
+        side = mean_side(source)
         factor = min(1.25, np.clip(side, *SEARCH_SIDES) / side)
         self.size = max(32, round(source[0] * factor)), max(32, round(source[1] * factor))
         self.from_photo = resizing(source, self.size)

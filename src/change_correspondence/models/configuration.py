@@ -1,13 +1,10 @@
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar
 
 from transformers import PreTrainedConfig
 
 from ..io.files import check_format
+from ..preprocess.framing import Framing
 
-# Both views warped into one frame; each stretched to a square; or each squashed as CYWS's released weights need.
-Framing = Literal["aligned", "stretched", "cyws"]
-# Beside boxes, a network learns from the objects that only one view has, or from all changed pixels, or neither.
-DenseLabels = Literal["objects", "changes", None]
 REMOTE_CODE_FIELDS = ("auto_map", "custom_pipelines")
 CHECKPOINT_FORMAT = 1
 
@@ -24,8 +21,6 @@ class DetectorConfig(PreTrainedConfig):
         candidates: Boxes proposed for each view. The default architecture proposes more in a crowded one.
     """
 
-    framing: ClassVar[Framing]
-    dense_labels: ClassVar[DenseLabels]
     # Whether a view's boxes are the objects that only it has, or every change wherever the object is.
     tells_kind: ClassVar[bool]
     outputs: ClassVar[tuple[str, ...]]  # the fields of `ChangeCorrespondenceOutput` that the model gives
@@ -40,6 +35,10 @@ class DetectorConfig(PreTrainedConfig):
     def __post_init__(self, **kwargs: Any) -> None:
         check_format("The checkpoint", self.format, CHECKPOINT_FORMAT)
         super().__post_init__(**kwargs)
+
+    def framing(self) -> Framing:
+        """How this architecture takes its photos."""
+        raise NotImplementedError
 
     def to_dict(self) -> dict[str, Any]:
         """Without what `publish` adds, which points to a file that a saved folder lacks."""

@@ -1,39 +1,35 @@
 """From a model's candidates and the pixels' evidence to a result in the photos' own pixels."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from PIL import Image
 
 from ..models.configuration import DetectorConfig
-from ..result import BOX_KEYS, SIDES, Change, ReportedChange, Result, without_repeats
+from ..result import BOX_KEYS, CONFIDENT_SCORE, SIDES, Change, ReportedChange, Result, without_repeats
 from .masks import change_mask
+from .options import PostprocessOptions
 from .pairing import Pairing
 from .paper_pairing import PaperPairing
 from .prediction import ModelChange, Prediction
 from .verdict import Evidence, decide
 
+MOST_USUAL_CHANGES = 12
 LOWEST_SCORE = 0.1  # weaker candidates are many, and only the best of them matters, as `top_score`
 
 
-def conclude(
-    prediction: Prediction,
-    config: DetectorConfig,
-    pairing: Pairing,
-    threshold: float,
-    min_overlap: float,
-    ignored: np.ndarray | None,
-    return_masks: bool,
-) -> Result:
-    """`ignored` is a mask on `before`."""
+def conclude(prediction: Prediction, config: DetectorConfig, options: PostprocessOptions) -> Result:
     pair, geometry = prediction.pair, prediction.geometry
+    threshold = config.threshold if options.threshold is None else options.threshold
+    ignored = options.ignore.mask(geometry.photo_sizes[0]) if options.ignore else None
 
     def wanted(changes: list[Change]) -> list[Change]:
         return [change for change in changes if is_wanted(change, pair.min_size, ignored)]
 
-    ranked = wanted(model_changes(prediction, pairing, threshold))
-    if not isinstance(pairing, PaperPairing):
-        ranked = without_repeats(ranked, wanted(pair.evidence.changes))
+    ranked = wanted(model_changes(prediction, options.pairing, threshold))
+    if not isinstance(options.pairing, PaperPairing):
+        ranked = without_repeats(with_crowd_odds(ranked), wanted(pair.evidence.changes))
     changes = [change for change in ranked if change.score >= threshold]
     top_score = ranked[0].score if ranked else 0.0
 
@@ -48,7 +44,7 @@ def conclude(
         recognised=None if recognised is None else recognised.max(),
         overlap=overlap.max(),
     )
-    decision = decide(evidence, min_overlap)
+    decision = decide(evidence, options.min_overlap)
     if decision.verdict != "changed":
         changes = []
 
@@ -66,7 +62,7 @@ def conclude(
             "overlap_after": round(float(overlap[1]), 3),
         },
     }
-    if return_masks:
+    if options.return_masks:
         masks = (change_mask(prediction, changes, side, config.tells_kind) for side in (0, 1))
         result["masks"] = {name: Image.fromarray(mask * np.uint8(255)) for name, mask in zip(SIDES, masks, strict=True)}
     return result
@@ -77,6 +73,14 @@ def model_changes(prediction: Prediction, pairing: Pairing, threshold: float) ->
     before, after = (prediction.candidates(side, lowest) for side in (0, 1))
     matches = pairing(before, after, threshold, prediction.geometry.homography is not None)
     return [ModelChange(match.score, match.kind, prediction.photo_boxes(match), match) for match in matches]
+
+
+def with_crowd_odds(changes: list[Change]) -> list[Change]:
+    """A model learns that changes are rare. Where dozens are certain, each doubtful one is likelier too."""
+    factor = sum(change.score >= CONFIDENT_SCORE for change in changes) / MOST_USUAL_CHANGES
+    if factor <= 1:
+        return changes
+    return [replace(change, score=factor * change.score / (1 + (factor - 1) * change.score)) for change in changes]
 
 
 def whole_pixels(change: Change) -> np.ndarray:

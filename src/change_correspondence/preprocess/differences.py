@@ -12,6 +12,7 @@ from ..geometry import (
     Size,
     coverage,
     local_scale,
+    mean_side,
     project_boxes,
     resize,
     resizing,
@@ -33,7 +34,7 @@ OUTLINE_RATIO = 4
 GAP = 0.014  # of the view's side; nearer differences are one change
 LEAST_PIXELS = 6
 SPECK, MOST_SPECKS = 3e-4, 10  # a difference that covers more of the view than a speck is likelier to be real
-CAPTION_BAND = 0.1  # of the height, at the top and the bottom, where cameras draw their clocks
+CAPTION_BAND = 0.1  # of the shorter side, at the top and the bottom, where cameras draw their clocks
 
 
 def find_differences(photos: LoadedPair, homography: np.ndarray) -> list[Change]:
@@ -47,10 +48,11 @@ def find_differences(photos: LoadedPair, homography: np.ndarray) -> list[Change]
         if left.noise > MOST_NOISE:
             break
         is_still = np.allclose(homography, resizing(photos[0].size, photos[1].size))
-        may_have_clock = is_still and not is_copy(views[0], views[1])
+        is_copied = is_copy(views[0], views[1])
+        may_have_clock = is_still and not is_copied
         finer = [
             Change(score, kind, in_photos(box, transforms, photos))
-            for score, kind, box in regions(left)
+            for score, kind, box in regions(left, is_copied)
             if not (may_have_clock and is_caption(box, size))
         ]
         found = without_repeats(finer, found)
@@ -64,7 +66,7 @@ def level_sizes(photos: LoadedPair, homography: np.ndarray) -> Iterator[Size]:
     width, height = photos[0].size
     finest = min(1, local_scale(homography, np.array([width, height]) / 2))
     for side in SIDES_TRIED:
-        factor = side / (width * height) ** 0.5
+        factor = side / mean_side((width, height))
         is_last = factor > 0.8 * finest
         factor = finest if is_last else factor
         yield max(1, round(width * factor)), max(1, round(height * factor))
@@ -77,7 +79,7 @@ def aligned_views(
 ) -> tuple[list[np.ndarray], list[np.ndarray], np.ndarray]:
     """Each photo's transform into a frame of `size`, its view there, and where both have pixels."""
     first, second = photos
-    pixels = [photo.at_least(np.sqrt(size[0] * size[1])) for photo in photos]
+    pixels = [photo.at_least(mean_side(size)) for photo in photos]
     transforms = [resizing(first.size, size), resizing(first.size, size) @ np.linalg.inv(homography)]
     view = resize(pixels[0], size)
     if np.allclose(transforms[1], resizing(second.size, size)):
@@ -85,7 +87,7 @@ def aligned_views(
 
     from_pixels = resizing(size_of(pixels[1]), second.size)
     other = smoothly_warped(pixels[1], transforms[1] @ from_pixels, size)
-    if np.sqrt(size[0] * size[1]) > 1.5 * SIDES_TRIED[0]:  # alignment was exact only at about the first level
+    if mean_side(size) > 1.5 * SIDES_TRIED[0]:  # alignment was exact only at about the first level
         transforms[1] = refined(other, view) @ transforms[1]
         other = smoothly_warped(pixels[1], transforms[1] @ from_pixels, size)
     # Borders hold resampling errors, and the blank corners of a turned photo.
@@ -96,12 +98,12 @@ def aligned_views(
     return transforms, [as_soft, other], shared
 
 
-def regions(left: Residual) -> Iterator[tuple[float, str, np.ndarray]]:
+def regions(left: Residual, is_copied: bool) -> Iterator[tuple[float, str, np.ndarray]]:
     """The score, kind and box of each patch that stands out from the noise."""
     if left.levels.max() < LEAST_RATIO * left.noise:
         return
     outline = (left.levels > OUTLINE_RATIO * left.noise).view(np.uint8)
-    gap = 2 * round(GAP * outline.size**0.5 / 2) + 1
+    gap = 2 * round(GAP * mean_side(size_of(outline)) / 2) + 1
     joined = cv2.dilate(outline, np.ones((gap, gap), np.uint8))
     for contour in cv2.findContours(joined, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
         x, y, width, height = cv2.boundingRect(contour)
@@ -112,7 +114,7 @@ def regions(left: Residual) -> Iterator[tuple[float, str, np.ndarray]]:
             continue
         ratio = np.partition(levels, -LEAST_PIXELS)[-LEAST_PIXELS] / left.noise
         patches = left.views[0][window], left.views[1][window]
-        if ratio < LEAST_RATIO or is_light(*patches, inside > 0):
+        if ratio < LEAST_RATIO or is_light(*patches, inside > 0, is_copied):
             continue
         inner_x, inner_y, inner_width, inner_height = cv2.boundingRect(inside)
         corner = np.array([x + inner_x, y + inner_y])
@@ -122,22 +124,29 @@ def regions(left: Residual) -> Iterator[tuple[float, str, np.ndarray]]:
         yield float(odds / (odds + 1)), kind_of(*patches, inside > 0), box
 
 
-def is_light(first: np.ndarray, second: np.ndarray, inside: np.ndarray) -> bool:
+def is_light(first: np.ndarray, second: np.ndarray, inside: np.ndarray, is_copied: bool) -> bool:
     """Whether two patches differ as by a shadow or a lamp: softly, or with their colour and texture kept."""
     difference = first.astype(np.float32) - second
     steepest = cv2.morphologyEx(difference, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8))[inside].max(-1)
     if np.quantile(steepest, 0.98) < 0.25 * np.quantile(np.abs(difference[inside]).max(-1), 0.9):
         return True
 
-    core = cv2.erode(inside.view(np.uint8), np.ones((5, 5), np.uint8), borderValue=0) > 0
-    if core.sum() < 30:
-        return False
     logs = [np.log(patch.astype(np.float32) + 8) for patch in (first, second)]
-    gains = np.median((logs[0] - logs[1])[core], axis=0)
+    gains = np.median((logs[0] - logs[1])[inside], axis=0)
     keeps_color = np.ptp(gains) < 0.4 * abs(gains.mean())
-    own, other = ((log - cv2.blur(log, (5, 5)))[core].ravel() for log in logs)
-    keeps_texture = own @ other > 0.6 * np.linalg.norm(own) * np.linalg.norm(other) + 1e-3
-    return bool(keeps_color and keeps_texture)
+
+    details = [log - cv2.blur(log, (5, 5)) for log in logs]
+    kernel = np.ones((5, 5), np.uint8)
+    core = cv2.erode(inside.view(np.uint8), kernel, borderValue=0) > 0
+    keeps_texture = core.sum() >= 30 and correlation(details[0][core], details[1][core]) > 0.6
+    # In a copy, a thing with its old outline and a new shade has been edited. Between exposures, it is a highlight.
+    near = cv2.dilate(inside.view(np.uint8), kernel) > 0
+    keeps_outline = not is_copied and correlation(details[0][near], details[1][near]) > 0.85
+    return bool(keeps_color and (keeps_texture or keeps_outline))
+
+
+def correlation(own: np.ndarray, other: np.ndarray) -> float:
+    return float((own * other).sum() / (np.linalg.norm(own) * np.linalg.norm(other) + 1e-3))
 
 
 def kind_of(first: np.ndarray, second: np.ndarray, inside: np.ndarray) -> str:
@@ -156,7 +165,8 @@ def is_copy(first: np.ndarray, second: np.ndarray) -> bool:
 
 
 def is_caption(box: np.ndarray, size: Size) -> bool:
-    return bool(box[3] < CAPTION_BAND * size[1] or box[1] > (1 - CAPTION_BAND) * size[1])
+    band = CAPTION_BAND * min(size)
+    return bool(box[3] < band or box[1] > size[1] - band)
 
 
 def in_photos(box: np.ndarray, transforms: list[np.ndarray], photos: LoadedPair) -> np.ndarray:

@@ -8,7 +8,8 @@ import numpy as np
 from ..geometry import project_boxes, resizing, visible_box
 from ..matching.alignment import agreement, is_mirror_image
 from ..matching.motions import moved_things
-from ..result import Change
+from ..result import Change, without_repeats
+from .areas import find_areas
 from .differences import find_differences
 from .fitness import Flaw, find_flaw
 from .loading import LoadedPair
@@ -43,7 +44,9 @@ def evidence_in_order(photos: LoadedPair, homography: np.ndarray | None, support
     between_views = second.to_view @ between_photos @ np.linalg.inv(first.to_view)
     agreed = agreement(first.view, second.view, between_views)
 
-    changes = find_differences(photos, between_photos) if is_aligned else []
+    changes = []
+    if is_aligned:
+        changes = without_repeats(find_differences(photos, between_photos), list(find_areas(photos, between_photos)))
     if agreed < GOOD_AGREEMENT and support < WIDE_SUPPORT:
         changes += moves_as_changes(photos)
     is_mirrored = is_mirror_image(first.view, second.view, agreed)

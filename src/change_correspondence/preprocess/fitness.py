@@ -10,7 +10,7 @@ from ..geometry import resize
 Flaw = Literal["blank", "dark", "noise", "blurred"]
 SMALL = (96, 96)
 BLANK_CONTRAST = 5  # levels
-CAPTION_ROWS = 16  # of the 96, at the top and the bottom, which a camera's clock and its blur may fill
+CAPTION_BAND = 1 / 6  # of the shorter side
 LIT_LEVEL = 32
 LEAST_LIT_SHARE = 0.08
 LEAST_SHAPE_CONTRAST = 2.5
@@ -23,7 +23,7 @@ def find_flaw(photo: np.ndarray, grey: np.ndarray, is_aligned: bool) -> Flaw | N
     Gravel or carpet looks like noise in one photo. What tells them apart is that they align with the other photo.
     """
     small = resize(photo, SMALL)
-    if is_blank(small):
+    if is_blank(small, caption_rows(photo, len(small))):
         return "blank"
     if not is_aligned and not has_shapes(small):
         return "noise"
@@ -32,11 +32,16 @@ def find_flaw(photo: np.ndarray, grey: np.ndarray, is_aligned: bool) -> Flaw | N
     return "blurred" if sharpness(grey) < LEAST_SHARPNESS else None
 
 
-def is_blank(small: np.ndarray) -> bool:
+def caption_rows(photo: np.ndarray, rows: int) -> int:
+    """How many of a resized photo's `rows`, at the top and at the bottom, a camera's clock may fill."""
+    return max(1, round(rows * CAPTION_BAND * min(photo.shape[:2]) / len(photo)))
+
+
+def is_blank(small: np.ndarray, caption: int) -> bool:
     """Nothing but gentle shading, and perhaps a line of text at the top or the bottom."""
     smooth = cv2.blur(small, (3, 3))
     has_detail = cv2.absdiff(smooth, cv2.blur(smooth, (11, 11))).max(-1) >= BLANK_CONTRAST
-    return not has_detail[CAPTION_ROWS:-CAPTION_ROWS].any() and has_detail.mean() < 0.15
+    return not has_detail[caption:-caption].any() and bool(has_detail.mean() < 0.15)
 
 
 def has_shapes(small: np.ndarray) -> bool:
@@ -57,7 +62,7 @@ def sharpness(grey: np.ndarray) -> float:
 
     A shaken camera blurs in one direction, so the worst of four counts.
     """
-    caption = len(grey) * CAPTION_ROWS // SMALL[1]  # a camera's clock is sharp however blurred its picture
+    caption = caption_rows(grey, len(grey))  # a camera's clock is sharp however blurred its picture
     fine = cv2.GaussianBlur(grey[caption:-caption].astype(np.float32), (5, 5), 0.8)
     coarse = cv2.GaussianBlur(fine, (19, 19), 3.5)
     ratios = (edge_strengths(fine) + 0.1) / (edge_strengths(coarse) + 0.1)

@@ -1,21 +1,17 @@
 """Prepares one pair: aligns the photos, frames them for the model, and gathers what their pixels say."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..geometry import SIZE_DIVISOR, Size, local_scale, resizing, size_of, working_shape
-from ..matching.alignment import Alignment, Matcher, align_views, anchored
+from ..geometry import Size, local_scale, resizing, size_of
+from ..matching.alignment import Alignment, align_views, anchored
 from ..matching.fitting import keeps_frame_whole, overlaps
-from ..models.configuration import DetectorConfig
+from ..matching.keypoints import SEARCH_SIDES
 from .evidence import PixelEvidence, gather_evidence
-from .framing import Frame, Photos, build_frame, usual_side
+from .framing import Frame, Framing
 from .loading import LoadedPair
-
-AlignmentOption = str | np.ndarray | Sequence[Sequence[float]]
-SMALLEST_MIN_SIZE = 3
-LARGEST_FRAME_SIDE = 5120  # its two views take 630 MB
+from .options import BAD_MATRIX, PreprocessOptions
 
 
 @dataclass(frozen=True)
@@ -62,55 +58,39 @@ class PreparedPair:
     min_size: float
 
 
+def decoded_side(framing: Framing, options: PreprocessOptions) -> float | None:
+    """How many pixels squared of each photo are enough; None for all of them."""
+    side = framing.decoded_side()
+    if side is None or options.min_size or options.aligner:
+        return None
+    return max(side, *SEARCH_SIDES)
+
+
 def prepare_pair(
-    config: DetectorConfig,
-    photos: LoadedPair,
-    alignment: AlignmentOption,
-    aligner: Matcher | None,
-    min_size: float | None,
-    size: Size | None,
+    framing: Framing, photos: LoadedPair, options: PreprocessOptions, size: Size | None
 ) -> tuple[Frame, PreparedPair]:
     """Without a `size` for the frame, the photos and `min_size` decide it."""
     before, after = photos
     pixels = before.pixels, after.pixels
-    aligned = choose_alignment(photos, alignment, aligner)
-    frame = build_frame(config, pixels, aligned, size or frame_size(config, pixels, aligned, min_size))
+    aligned = choose_alignment(photos, options)
+    frame = framing.frame(pixels, aligned, size or framing.frame_size(pixels, aligned, options.min_size))
 
     homography = None
-    if aligned.matrix is not None:
-        homography = np.linalg.inv(after.to_pixels) @ aligned.matrix @ before.to_pixels
+    if aligned.homography is not None:
+        homography = np.linalg.inv(after.to_pixels) @ aligned.homography @ before.to_pixels
     transforms = frame.transforms @ [before.to_pixels, after.to_pixels]
     geometry = PairGeometry((before.size, after.size), homography, transforms, frame.mask)
-    return frame, PreparedPair(geometry, gather_evidence(photos, homography, aligned.support), min_size or 0)
+    return frame, PreparedPair(geometry, gather_evidence(photos, homography, aligned.support), options.min_size or 0)
 
 
-def choose_alignment(photos: LoadedPair, option: AlignmentOption, aligner: Matcher | None) -> Alignment:
+def choose_alignment(photos: LoadedPair, options: PreprocessOptions) -> Alignment:
     """Between the photos' decoded pixels."""
     before, after = photos
-    if isinstance(option, str):
-        if option not in ("auto", "fixed"):
-            raise ValueError(f'alignment must be "auto", "fixed" or a 3x3 matrix, not "{option}"')
-        if option == "auto":
-            return align_views((before.view, after.view), aligner)
+    if isinstance(options.alignment, np.ndarray):
+        if not keeps_frame_whole(options.alignment, before.size):
+            raise ValueError(BAD_MATRIX)
+        homography = after.to_pixels @ options.alignment @ np.linalg.inv(before.to_pixels)
+        return anchored(homography, before.pixels, after.pixels)
+    if options.alignment == "fixed":
         return Alignment(resizing(size_of(before.pixels), size_of(after.pixels)), int(after.size > before.size))
-    matrix = np.asarray(option, float)
-    if matrix.shape != (3, 3) or not np.isfinite(matrix).all() or not keeps_frame_whole(matrix, before.size):
-        raise ValueError("an alignment matrix must be an invertible 3x3 homography from before to after, not mirrored")
-    return anchored(after.to_pixels @ matrix @ np.linalg.inv(before.to_pixels), before.pixels, after.pixels)
-
-
-def frame_size(config: DetectorConfig, photos: Photos, aligned: Alignment, min_size: float | None) -> Size:
-    anchor = size_of(photos[aligned.anchor])
-    size = working_shape(anchor, usual_side(anchor, config.working_size))
-    if min_size is None or config.framing != "aligned":
-        return size
-    to_before = resizing(anchor, size_of(photos[0]))
-    if aligned.anchor and aligned.matrix is not None:
-        to_before = np.linalg.inv(aligned.matrix)
-    extent = np.sqrt(anchor[0] * anchor[1]) * local_scale(to_before, np.divide(anchor, 2))
-    side = config.smallest_change * extent / min_size
-    if side**2 <= size[0] * size[1]:
-        return size
-    if min_size < (limit := max(SMALLEST_MIN_SIZE, np.ceil(min_size * side / LARGEST_FRAME_SIDE))):
-        raise ValueError(f"min_size={min_size:g} is too small for these photos: use {limit:g} or more")
-    return working_shape(anchor, side + SIZE_DIVISOR / 2)
+    return align_views((before.view, after.view), options.aligner)

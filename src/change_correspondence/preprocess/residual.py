@@ -5,6 +5,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from ..geometry import mean_side, size_of
+
 NEIGHBOURS = np.ones((3, 3), np.uint8)
 EDGE_ALLOWANCE = 0.15  # of the local contrast: sharpening and compression overshoot at edges
 CLIPPED = 5  # levels from black or white
@@ -59,14 +61,14 @@ def noise_level(levels: np.ndarray, contrast: np.ndarray) -> float:
 
 
 def block_peaks(image: np.ndarray) -> np.ndarray:
-    side = max(4, round(image.size**0.5 / BLOCKS_A_SIDE))
+    side = max(4, round(mean_side(size_of(image)) / BLOCKS_A_SIDE))
     row_peaks = np.stack([image[top : top + side].max(0) for top in range(0, len(image), side)])
     return np.maximum.reduceat(row_peaks, np.arange(0, image.shape[1], side), axis=1).ravel()
 
 
 def in_tones_of(model: np.ndarray, view: np.ndarray, shared: np.ndarray) -> np.ndarray:
     """`view` with the exposure, contrast, white balance and saturation of `model`."""
-    step = max(1, round(shared.size**0.5 / TONE_SAMPLES_A_SIDE))
+    step = max(1, round(mean_side(size_of(shared)) / TONE_SAMPLES_A_SIDE))
     sampled = shared[::step, ::step]
     own, wanted = (image[::step, ::step][sampled] / 255 for image in (view, model))
     offset, gain, bend, greying = np.transpose([fit_tone(own, wanted[:, channel], channel) for channel in range(3)])

@@ -11,11 +11,11 @@ from ..data.rows import Row, decode_row
 from ..data.schema import LabelledPair
 from ..data.synthesis.randomness import log_uniform
 from ..data.synthesis.warps import random_homography
-from ..geometry import Size, box_area, clip_boxes, mask_box, project_boxes, resizing, size_of, warp
+from ..geometry import Size, box_area, clip_boxes, mask_box, mean_side, project_boxes, resizing, size_of, warp
 from ..matching.alignment import Alignment, anchored
 from ..models.configuration import DetectorConfig
-from ..preprocess.framing import Frame, build_frame, model_inputs
-from .dense_targets import dense_targets
+from ..preprocess.framing import Frame, aligned_frame, model_inputs
+from .architectures import architecture_of
 from .preparation import prepared
 from .variation import CROP_SIZE, random_crop, varied
 
@@ -43,20 +43,25 @@ def collate(
     stretched to `size`, or without one, random crops at the working resolution.
 
     `labels` holds, with axes (batch, view, ...) and NaN for unknown: each change's `boxes` `(m, 4)`, padded with
-    zeros; `has_object` `(m,)`, 1 in the view that shows it; the `ignored` boxes; and what `dense_targets` gives.
+    zeros; `has_object` `(m,)`, 1 in the view that shows it; the `ignored` boxes; and the architecture's dense targets.
     """
     most = max(1, *(len(pair.changes) for pair in pairs))
     most_ignored = max(len(boxes) for pair in pairs for boxes in pair.ignore)
-    is_cropped, frames, targets = size is None and config.framing == "aligned", [], []
+    architecture = architecture_of(config)
+    is_cropped = size is None and architecture.takes_any_size
+    frames, targets = [], []
     for pair in pairs:
-        alignment = noisy_alignment(rng, pair)
-        placement = random_crop(rng, config, pair, alignment) if is_cropped else None
-        frames.append(frame := build_frame(config, (pair.before, pair.after), alignment, size or CROP_SIZE, placement))
+        photos, alignment = (pair.before, pair.after), noisy_alignment(rng, pair)
+        if is_cropped:
+            frame = aligned_frame(photos, alignment, CROP_SIZE, random_crop(rng, config, pair, alignment))
+        else:
+            frame = config.framing().frame(photos, alignment, size or CROP_SIZE)
         boxes, has_object = box_targets(pair, frame, most)
-        is_unfit = unfit(config, pair, frame, boxes) & is_cropped
-        ignored = np.concatenate([boxes * is_unfit, framed_ignore(pair, frame, most_ignored)], 1)
-        box_labels = {"boxes": boxes * ~is_unfit, "has_object": has_object, "ignored": ignored}
-        targets.append(box_labels | dense_targets(config, pair, frame))
+        is_spoilt = spoilt_by_crop(config, pair, frame, boxes) & is_cropped
+        ignored = np.concatenate([boxes * is_spoilt, framed_ignore(pair, frame, most_ignored)], 1)
+        box_labels = {"boxes": boxes * ~is_spoilt, "has_object": has_object, "ignored": ignored}
+        frames.append(frame)
+        targets.append(box_labels | architecture.dense_targets(pair, frame))
     labels = {name: torch.from_numpy(np.stack([target[name] for target in targets])).float() for name in targets[0]}
     is_still = [has_still_camera(pair) and rng.random() < STILL_RECOGNISED for pair in pairs]
     return model_inputs(frames) | {"is_still": torch.tensor(is_still), "labels": labels}
@@ -71,7 +76,7 @@ def noisy_alignment(rng: Generator, pair: LabelledPair) -> Alignment:
     homography = pair.homography
     if homography is not None and rng.random() < 0.7:
         # A share of the frame, which is a few working pixels however large the photos are.
-        error = log_uniform(rng, 0.001, 0.018) * min(1, USUAL_SIDE / np.sqrt(np.prod(size_of(pair.before))))
+        error = log_uniform(rng, 0.001, 0.018) * min(1, USUAL_SIDE / mean_side(size_of(pair.before)))
         homography = homography @ random_homography(rng, size_of(pair.before), 0, 1, error / 2, error)
     anchor = int(rng.integers(2))
     return Alignment(None, anchor) if homography is None else anchored(homography, pair.before, pair.after, anchor)
@@ -92,7 +97,7 @@ def box_targets(pair: LabelledPair, frame: Frame, count: int) -> tuple[np.ndarra
     return boxes, has_object
 
 
-def unfit(config: DetectorConfig, pair: LabelledPair, frame: Frame, boxes: np.ndarray) -> np.ndarray:
+def spoilt_by_crop(config: DetectorConfig, pair: LabelledPair, frame: Frame, boxes: np.ndarray) -> np.ndarray:
     """`(2, m, 1)`, true for the boxes that a crop cuts short or shows too small."""
     verdicts = np.zeros((*boxes.shape[:2], 1), bool)
     for side, transform in enumerate(frame.transforms):

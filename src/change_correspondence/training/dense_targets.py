@@ -7,19 +7,23 @@ import numpy as np
 
 from ..data.schema import LabelledPair
 from ..geometry import cell_centers, inside, project_boxes, project_points, size_of, warp
-from ..models.configuration import DetectorConfig
 from ..models.default.modeling import COARSE_STRIDE, MASK_STRIDE
 from ..preprocess.framing import Frame
 
 
-def dense_targets(config: DetectorConfig, pair: LabelledPair, frame: Frame) -> dict[str, np.ndarray]:
-    """`masks` at stride 4, and `flow` `(2, rows, columns)` for the `after` view: one direction teaches both."""
-    if config.dense_labels == "objects":
-        masks = frame_masks(pair.object_masks, frame) if pair.object_masks else box_masks(pair, frame)
-        return {"masks": masks} | matching_targets(pair, frame)
-    if config.dense_labels == "changes":
-        masks = frame_masks(pair.masks if pair.masks[1] is not None else filled_boxes(pair), frame)
-        return {"masks": masks, "flow": for_after(frame_flow(pair, frame))}
+def object_targets(pair: LabelledPair, frame: Frame) -> dict[str, np.ndarray]:
+    """`masks` at stride 4 of the objects that only one view has, and what `matching_targets` gives."""
+    masks = frame_masks(pair.object_masks, frame) if pair.object_masks else box_masks(pair, frame)
+    return {"masks": masks} | matching_targets(pair, frame)
+
+
+def change_targets(pair: LabelledPair, frame: Frame) -> dict[str, np.ndarray]:
+    """`masks` at stride 4 of all changed pixels, and `flow` `(2, rows, columns)` for the `after` view only."""
+    masks = frame_masks(pair.masks if pair.masks[1] is not None else filled_boxes(pair), frame)
+    return {"masks": masks, "flow": for_after(frame_flow(pair, frame))}
+
+
+def no_targets(pair: LabelledPair, frame: Frame) -> dict[str, np.ndarray]:
     return {}
 
 
@@ -89,9 +93,12 @@ def matching_targets(pair: LabelledPair, frame: Frame) -> dict[str, np.ndarray]:
     occluded = np.zeros(flow.shape[:2], bool)
     for mask, transform in zip(pair.object_masks or (), frame.transforms, strict=False):
         occluded |= pool(warp(mask.view(np.uint8), transform, size)) > 0.3
-    reached = np.zeros(seen.shape, np.uint8)
-    reached[tuple(((cell_centers(size, MASK_STRIDE) + offsets)[seen] // MASK_STRIDE).astype(int).T[::-1])] = 1
-    visibility = np.stack([pool(cv2.morphologyEx(reached, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))), pool(seen)])
+    landings = (cell_centers(size, MASK_STRIDE) + offsets)[seen]
+    columns, rows = (landings // MASK_STRIDE).astype(int).T
+    reached = np.zeros(seen.shape, np.uint8)  # the cells of the `before` view that some flow leads to
+    reached[rows, columns] = 1
+    reached_without_gaps = cv2.morphologyEx(reached, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
+    visibility = np.stack([pool(reached_without_gaps), pool(seen)])
     if pair.flow is None and pair.homography is None:  # someone compared them, so they share at least their middle
         rows, columns = np.floor_divide(visibility.shape[1:], 4)
         visibility[:] = np.nan

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from ..data.schema import LabelledChange, LabelledPair
-from ..geometry import clip_boxes, project_boxes, rescale, resizing, scaling, size_of
+from ..geometry import clip_boxes, mean_side, project_boxes, rescale, resizing, scaling, size_of
 from ..matching.alignment import align
 from ..models.configuration import DetectorConfig
 
@@ -14,11 +14,11 @@ SPARE_RESOLUTION = 1.3
 
 
 def prepared(config: DetectorConfig, pair: LabelledPair) -> LabelledPair:
-    side = min(np.sqrt(np.prod(size_of(photo))) for photo in (pair.before, pair.after))
+    side = min(mean_side(size_of(photo)) for photo in (pair.before, pair.after))
     if (factor := SPARE_RESOLUTION * config.working_size / side) < 1:
         pair = shrunk(pair, factor)
     if pair.homography is None and pair.flow is None:
-        pair = replace(pair, homography=align(pair.before, pair.after).matrix)
+        pair = replace(pair, homography=align(pair.before, pair.after).homography)
     return replace(pair, changes=[boxed_in_both(change, pair) for change in pair.changes])
 
 

@@ -10,9 +10,10 @@ import numpy as np
 
 from ..data.rows import Row, encode_labels, file_bytes, text_field
 from ..data.storage import named_pair
-from ..geometry import SIZE_DIVISOR, box_area, size_of
+from ..geometry import SIZE_DIVISOR, box_area, mean_side, size_of
 from ..io.files import digest
 from ..models.configuration import DetectorConfig
+from .architectures import architecture_of
 
 BOX_SIDE = 24  # working pixels: three cells, as what differs is often only a part of its box
 MAX_WORKING_SIZE = 2048
@@ -46,7 +47,7 @@ def survey(rows: Iterable[Row], name: str) -> list[Surveyed]:
     surveyed = []
     for index, row in enumerate(rows):
         pair = named_pair(row, name, index)
-        sides = np.sqrt([np.prod(size_of(photo)) for photo in (pair.before, pair.after)])
+        sides = np.array([mean_side(size_of(photo)) for photo in (pair.before, pair.after)])
         needed = np.fmax.reduce(sides * np.minimum(1, BOX_SIDE / np.sqrt(box_area(pair.boxes).clip(1))), -1)
         labels = digest(json.dumps(encode_labels(pair)).encode())
         terms = frozenset(credit["license"] for credit in row.get("credits") or ())
@@ -59,7 +60,8 @@ def survey(rows: Iterable[Row], name: str) -> list[Surveyed]:
 def needed_working_size(config: DetectorConfig, surveyed: Sequence[Surveyed]) -> int:
     """Enough for nine changes in ten. It is never lowered, nor raised by a little."""
     sides = [side for row in surveyed for side in row.needed_sides]
-    if config.framing != "aligned" or not sides or (needed := np.quantile(sides, 0.9)) < 1.25 * config.working_size:
+    needed = np.quantile(sides, 0.9) if sides else 0
+    if needed < 1.25 * config.working_size or not architecture_of(config).takes_any_size:
         return config.working_size
     return min(MAX_WORKING_SIZE, math.ceil(needed / SIZE_DIVISOR) * SIZE_DIVISOR)
 

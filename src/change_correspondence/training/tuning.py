@@ -18,6 +18,7 @@ from ..data.storage import StoredPairs, named_pair
 from ..io.files import check_new_or_begun, digest
 from ..models.base import DetectorModel
 from ..models.configuration import DetectorConfig
+from .architectures import architecture_of
 from .batches import LabelledBatches, StreamedBatches
 from .loop import build_accelerator, logger, train
 from .preparation import SPARE_RESOLUTION, prepared
@@ -66,13 +67,10 @@ class Tuning:
 
 
 def tuning_settings(config: DetectorConfig, **options: Any) -> TrainingSettings:
-    """The default architecture bears a high rate. The others get their papers' optimiser."""
+    """The architecture's own optimiser and rate, apart from the `options` that are not None."""
     given = {name: value for name, value in options.items() if value is not None}
-    rate = given.pop("learning_rate", 1e-3 if config.framing == "aligned" else 1e-4)
     usual: dict[str, Any] = {"steps": None, "warmup_steps": 20, "average_over_steps": 50, "save_every": 100}
-    if config.framing != "aligned":
-        usual |= {"optimizer": "adamw", "backbone_learning_rate": rate, "weight_decay": 5e-4}
-    return TrainingSettings(learning_rate=rate, **usual | given)
+    return TrainingSettings(**usual | architecture_of(config).tuning_settings(given.get("learning_rate")) | given)
 
 
 def fine_tune(
@@ -86,6 +84,8 @@ def fine_tune(
     working_size: int | None = None,
 ) -> Tuning:
     """Without `validation_pairs`, some of `pairs` are held out. Without `working_size`, the labels decide it."""
+    if working_size and not architecture_of(model.config).takes_any_size:
+        raise ValueError("a working size is for the default architecture; the others keep their own")
     check_new_or_begun(output)
     accelerator, config = build_accelerator(settings, output), model.config
     rows = islice(pairs.rows, SURVEYED_OF_A_STREAM) if isinstance(pairs, StreamedPairs) else pairs.rows
@@ -106,7 +106,7 @@ def fine_tune(
     if accelerator.is_main_process:
         logger.info("validating on %d pairs; the working size is %d px", len(held_out), working_size)
     validation = Validation(held_out, config.threshold)
-    start = validation.as_it_is(model)
+    start = validation.at_own_threshold(model)
 
     config.working_size = working_size
     if isinstance(pairs, StreamedPairs):

@@ -7,10 +7,10 @@ from accelerate.utils import gather_object
 from transformers import PreTrainedModel
 
 from ..data.schema import LabelledPair
-from ..evaluation.calibration import threshold_for_f1, threshold_for_rate
 from ..evaluation.judging import Judgement
 from ..evaluation.metrics import average_precision
 from ..evaluation.ranking import figures_at, judge_ranked
+from ..evaluation.thresholds import choose_threshold
 from ..pipeline import ChangeCorrespondencePipeline
 from .state import Figures
 
@@ -28,16 +28,12 @@ class Validation:
         own = (self.pairs[index] for index in range(processes.process_index, len(self.pairs), processes.num_processes))
         return gather_object(judge_ranked(ChangeCorrespondencePipeline(model, device=processes.device), own))
 
-    def as_it_is(self, model: PreTrainedModel) -> Figures:
+    def at_own_threshold(self, model: PreTrainedModel) -> Figures:
         return scored(self.judge(model), model.config.threshold)
 
     def recalibrated(self, model: PreTrainedModel) -> Figures:
         judgements = self.judge(model)
-        quiet = threshold_for_rate([judgement for judgement in judgements if not judgement.truths], FALSE_CHANGE_RATE)
-        if not average_precision(judgements):
-            return scored(judgements, max(self.start, quiet))
-        # F1 may lower the threshold only as far as the unchanged pairs stay quiet.
-        return scored(judgements, max(threshold_for_f1(judgements), min(self.start, quiet)))
+        return scored(judgements, choose_threshold(judgements, self.start, FALSE_CHANGE_RATE, by_f1=True))
 
 
 def scored(judgements: Sequence[Judgement], threshold: float) -> Figures:

@@ -10,10 +10,11 @@ from ..data.schema import LabelledPair
 from ..data.synthesis.light import cover_lens, expose, local_light
 from ..data.synthesis.randomness import log_uniform
 from ..data.synthesis.warps import random_homography
-from ..geometry import cell_centers, project_points, scaling, size_of, translation
+from ..geometry import cell_centers, mean_side, project_points, scaling, size_of, translation
 from ..matching.alignment import Alignment
 from ..models.configuration import DetectorConfig
 from ..preprocess.framing import usual_side
+from .architectures import architecture_of
 
 CROP_SIDE = 224
 CROP_SIZE = (CROP_SIDE, CROP_SIDE)
@@ -23,7 +24,9 @@ OVERVIEW_SHARE, AT_A_CHANGE_SHARE = 0.05, 0.7
 
 def varied(config: DetectorConfig, rng: Generator, pair: LabelledPair) -> LabelledPair:
     """The pair in other light. A few are remade, so that the model still knows which photos it can compare."""
-    remake = rng.choice(list(REMAKES), p=list(REMAKES.values())) if config.dense_labels == "objects" else "none"
+    remake = "none"
+    if architecture_of(config).learns_visibility:
+        remake = rng.choice(list(REMAKES), p=list(REMAKES.values()))
     is_flat = pair.homography is not None and pair.flow is None and not any(map(len, pair.ignore))
     if remake == "unrelated":
         pair = unrelated(rng, pair)
@@ -66,11 +69,11 @@ def relit(rng: Generator, photo: np.ndarray) -> np.ndarray:
 def random_crop(rng: Generator, config: DetectorConfig, pair: LabelledPair, alignment: Alignment) -> np.ndarray:
     """The matrix from the anchor photo to a crop. Most are near a change, and half are mirrored."""
     size = np.array(size_of((pair.before, pair.after)[alignment.anchor]))
-    scale = usual_side(tuple(size), config.working_size) / np.sqrt(size.prod()) * log_uniform(rng, 0.85, 1.2)
+    scale = usual_side(tuple(size), config.working_size) / mean_side(size) * log_uniform(rng, 0.85, 1.2)
     # Views that are not aligned have the same content only as wholes, if they have any.
     has_matches = pair.flow is None or np.isfinite(pair.flow[::8, ::8]).any()
-    if (alignment.matrix is None and has_matches) or rng.random() < OVERVIEW_SHARE:
-        scale = min(scale, CROP_SIDE / np.sqrt(size.prod()) * rng.uniform(1, 1.15))
+    if (alignment.homography is None and has_matches) or rng.random() < OVERVIEW_SHARE:
+        scale = min(scale, CROP_SIDE / mean_side(size) * rng.uniform(1, 1.15))
     center, boxes = rng.uniform(0, size), pair.boxes[:, alignment.anchor]
     if len(boxes := boxes[np.isfinite(boxes).all(1)]) and rng.random() < AT_A_CHANGE_SHARE:
         box = boxes[rng.integers(len(boxes))]

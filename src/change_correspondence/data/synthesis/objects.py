@@ -7,6 +7,7 @@ from numpy.random import Generator
 from ...geometry import (
     frame_box,
     local_scale,
+    mean_side,
     project_boxes,
     project_points,
     rotation,
@@ -35,7 +36,7 @@ class Paster:
 
     def __init__(self, rng: Generator, photos: PhotoCollection, stage: Stage) -> None:
         self.rng, self.photos, self.stage = rng, photos, stage
-        self.largest = LARGEST * np.sqrt(stage.size[0] * stage.size[1])
+        self.largest = LARGEST * mean_side(stage.size)
         is_close_up = stage.ground is None and rng.random() < 0.14
         self.usual_side = self.largest * (log_uniform(rng, 0.3, 0.85) if is_close_up else log_uniform(rng, 0.04, 0.3))
         self.product_share = rng.choice([0.08, 0.6], p=[0.65, 0.35])
@@ -71,7 +72,7 @@ class Paster:
         """A matrix that puts `cutout` somewhere in `before`, perhaps `touching` the last object."""
         rng, source = self.rng, np.array(size_of(cutout))
         side = np.clip(self.usual_side * np.exp(rng.normal(0, 0.4)), SMALLEST, self.largest)
-        factor = min(side / np.sqrt(source.prod()), 3)
+        factor = min(side / mean_side(source), 3)
         scale = factor * np.exp(rng.normal(0, 0.12, 2))
         center, extent = rng.beta(1.2, 1.2, 2) * self.stage.size, source * scale
         if self.last and (touching or rng.random() < 0.25):
@@ -93,11 +94,11 @@ class Paster:
         if side == BEFORE:
             return pose
         if not stage.parallax:
-            return stage.plane @ pose
+            return stage.homography @ pose
         # A solid object stays upright while its ground turns, and shows a slightly different face.
         foot = project_points(np.array(size_of(cutout)) * (0.5, 0.9), pose)
-        scale = np.clip(local_scale(stage.plane, foot), 0.5, 2) * np.exp(rng.normal(0, 0.007 * stage.parallax, 2))
-        there = project_points(foot, stage.plane) + rng.normal(0, 0.15 * stage.parallax, 2)
+        scale = np.clip(local_scale(stage.homography, foot), 0.5, 2) * np.exp(rng.normal(0, 0.007 * stage.parallax, 2))
+        there = project_points(foot, stage.homography) + rng.normal(0, 0.15 * stage.parallax, 2)
         turn = rotation(rng.normal(0, 0.4 * stage.parallax))
         return translation(*there) @ turn @ scaling(*scale) @ translation(*-foot) @ pose
 

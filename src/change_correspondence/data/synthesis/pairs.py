@@ -73,7 +73,7 @@ def staged_pair(rng: Generator, stage: Stage) -> LabelledPair:
     before, after = photograph(rng, bracket(rng, stage.views) if is_bracketed else stage.views)
     flow = stage.origins - cell_centers(size)
     flow[~inside(stage.origins, size)] = np.nan
-    homography = stage.plane if stage.alignable else None
+    homography = stage.homography if stage.alignable else None
     pair = LabelledPair(before, after, changes, homography, flow, masks, stage.change_masks(masks))
     if not stage.is_mapped:
         pair.flow = None

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from ...geometry import Size, rescale, resize, rotation, scaling, size_of, translation
+from ...geometry import Size, mean_side, rescale, resize, rotation, scaling, size_of, translation
 from ..annotations import Annotation, object_mask
 from ..augmentation import random_views, warped_views
 from ..photos import PhotoCollection, read_photo
@@ -91,7 +91,7 @@ def box_share(annotation: Annotation) -> float:
 
 def with_area(photo: np.ndarray, size: Size) -> np.ndarray:
     """In its own shape, with as many pixels as `size`."""
-    return rescale(photo, np.sqrt(np.prod(size) / np.prod(size_of(photo))))
+    return rescale(photo, mean_side(size) / mean_side(size_of(photo)))
 
 
 def outlined(kind: str, mask: np.ndarray) -> LabelledChange:

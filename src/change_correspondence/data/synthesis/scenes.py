@@ -39,14 +39,14 @@ def photo_stage(rng: Generator, photos: PhotoCollection, size: Size, camera: str
     left, top = rng.integers(0, np.subtract(scene_size, size) + 1)
     window = slice(top, top + size[1]), slice(left, left + size[0])
 
-    plane, parallax = np.eye(3), 0.0
+    homography, parallax = np.eye(3), 0.0
     if camera == "moved":
-        plane = random_homography(rng, size, 180 if rng.random() < 0.12 else 20, 1.6, 0.15, 0.08)
+        homography = random_homography(rng, size, 180 if rng.random() < 0.12 else 20, 1.6, 0.15, 0.08)
     elif camera in ("parallax", "thin-plate"):
-        plane, parallax = random_homography(rng, size, 8, 1.25, 0.12, 0.08), log_uniform(rng, 2, 28)
+        homography, parallax = random_homography(rng, size, 8, 1.25, 0.12, 0.08), log_uniform(rng, 2, 28)
     elif camera == "wide":
-        plane, parallax = random_homography(rng, size, 14, 1.35, 0.22, 0.14), log_uniform(rng, 4, 34)
-    origins = project_points(cell_centers(size), np.linalg.inv(plane)).astype(np.float32)
+        homography, parallax = random_homography(rng, size, 14, 1.35, 0.22, 0.14), log_uniform(rng, 4, 34)
+    origins = project_points(cell_centers(size), np.linalg.inv(homography)).astype(np.float32)
     if parallax:
         origins += (thin_plate if camera == "thin-plate" else depth_motion)(rng, size, parallax)
     if rng.random() < 0.35:
@@ -56,7 +56,7 @@ def photo_stage(rng: Generator, photos: PhotoCollection, size: Size, camera: str
     def view(side: int, scene: np.ndarray, border: int = cv2.BORDER_REFLECT) -> np.ndarray:
         return cv2.remap(scene, lookup, None, cv2.INTER_LINEAR, borderMode=border) if side else scene[window].copy()
 
-    stage = Stage([], origins, plane, parallax, alignable=camera != "wide")
+    stage = Stage([], origins, homography, parallax, alignable=camera != "wide")
     taken, erased = np.zeros(scene_size[::-1], np.uint8), 0
     for index in rng.permutation(len(objects))[: removals + 1]:
         annotation = objects[index]
@@ -83,7 +83,7 @@ def place_stage(rng: Generator, views: TwoViews, size: Size) -> Stage:
     """A crop of each real view, around about the same spot."""
     zoom = log_uniform(rng, 1, 1.1 if views.origins is None else 1.7)
     center = np.multiply(size_of(views.before), rng.uniform(0.3, 0.7, 2))
-    centers = center, project_points(center, views.plane) + rng.normal(0, 20, 2)
+    centers = center, project_points(center, views.homography) + rng.normal(0, 20, 2)
     crops, pictures = [], []
     for photo, center in zip((views.before, views.after), centers, strict=True):
         factor = zoom * np.divide(size, size_of(photo)).max()
@@ -93,13 +93,13 @@ def place_stage(rng: Generator, views: TwoViews, size: Size) -> Stage:
         smooth = cv2.GaussianBlur(photo, (3, 3), 0.4 / factor) if factor < 0.8 else photo
         pictures.append(warp(smooth, crops[-1], size, cv2.BORDER_REPLICATE))
 
-    plane = crops[AFTER] @ views.plane @ np.linalg.inv(crops[BEFORE])
-    on_plane = project_points(cell_centers(size), np.linalg.inv(plane)).astype(np.float32)
+    homography = crops[AFTER] @ views.homography @ np.linalg.inv(crops[BEFORE])
+    on_plane = project_points(cell_centers(size), np.linalg.inv(homography)).astype(np.float32)
     if views.origins is None:
         middle = np.zeros(size[::-1], bool)
         middle[size[1] // 3 : -size[1] // 4, size[0] // 3 : -size[0] // 3] = True
-        return Stage(pictures, on_plane, plane, 20, alignable=False, ground=middle, is_mapped=False)
+        return Stage(pictures, on_plane, homography, 20, alignable=False, ground=middle, is_mapped=False)
     cropped_origins = warp(views.origins, crops[AFTER], size, cv2.BORDER_REPLICATE)
     origins = project_points(cropped_origins, crops[BEFORE]).astype(np.float32)
     parallax = float(np.quantile(np.abs(origins - on_plane)[::8, ::8], 0.85).clip(2, 25))
-    return Stage(pictures, origins, plane, parallax, alignable=rng.random() < 0.75)
+    return Stage(pictures, origins, homography, parallax, alignable=rng.random() < 0.75)

@@ -70,16 +70,16 @@ class Stage:
 
     Args:
         origins: `(height, width, 2)` place in `before` of each pixel of `after`. It may lie outside, or be NaN.
-        plane: The homography, before to after, of the surface that objects stand on.
-        parallax: How many pixels objects may stray from where `plane` puts them.
-        alignable: Whether keypoints would find `plane`.
+        homography: From before to after, for the surface that objects stand on.
+        parallax: How many pixels objects may stray from where `homography` puts them.
+        alignable: Whether keypoints would find `homography`.
         ground: Where in `before` objects may stand; anywhere if None.
         is_mapped: Whether `origins` is known, and no mere guess.
     """
 
     views: list[np.ndarray]
     origins: np.ndarray
-    plane: np.ndarray
+    homography: np.ndarray
     parallax: float = 0
     alignable: bool = True
     ground: np.ndarray | None = None
@@ -127,7 +127,7 @@ class Stage:
         before, after = (mask.view(np.uint8) for mask in objects)
         x, y = self.origins.astype(np.float32).transpose(2, 0, 1) - 0.5
         missing = cv2.remap(before, x, y, cv2.INTER_NEAREST)
-        coming = None if self.parallax else warp(after, np.linalg.inv(self.plane), self.size)
+        coming = None if self.parallax else warp(after, np.linalg.inv(self.homography), self.size)
         return None if coming is None else (before | coming) > 0, objects[AFTER] | (missing > 0)
 
     def shared_part(self, side: int, number: int, mask: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
@@ -136,7 +136,7 @@ class Stage:
         left, top, right, bottom = mask_box(owned).astype(int)
         rows, columns = np.nonzero(owned[top:bottom, left:right])
         points = np.stack([columns + left, rows + top], -1) + 0.5
-        across = np.linalg.inv(self.plane) if side else self.plane
+        across = np.linalg.inv(self.homography) if side else self.homography
         if self.alignable:
             there = project_points(points, across)
         else:  # the object stands up from the plane, so it follows its foot

@@ -2,7 +2,8 @@ from typing import Any, ClassVar
 
 from transformers import ResNetConfig
 
-from ..configuration import DenseLabels, DetectorConfig, Framing
+from ..configuration import DetectorConfig
+from .framing import CywsFraming
 
 CHOICES = {
     "contrastive_boxes": ("true", "predicted", "both"),
@@ -26,8 +27,6 @@ class CywsConfig(DetectorConfig):
     """
 
     model_type = "cyws"
-    framing: ClassVar[Framing] = "cyws"
-    dense_labels: ClassVar[DenseLabels] = None
     tells_kind: ClassVar[bool] = False
     outputs: ClassVar[tuple[str, ...]] = ("boxes", "scores", "embeddings")
 
@@ -63,3 +62,6 @@ class CywsConfig(DetectorConfig):
             raise ValueError("the network needs 4 encoder widths, 3 attention widths and at least 5 decoder widths")
         if self.working_size % 32:
             raise ValueError(f"working_size must divide by 32, unlike {self.working_size}")
+
+    def framing(self) -> CywsFraming:
+        return CywsFraming(self.working_size)

@@ -1,6 +1,7 @@
 from typing import ClassVar
 
-from ..configuration import DenseLabels, DetectorConfig, Framing
+from ...preprocess.framing import AlignedFraming
+from ..configuration import DetectorConfig
 
 
 class ChangeCorrespondenceConfig(DetectorConfig):
@@ -15,8 +16,6 @@ class ChangeCorrespondenceConfig(DetectorConfig):
     """
 
     model_type = "change-correspondence"
-    framing: ClassVar[Framing] = "aligned"
-    dense_labels: ClassVar[DenseLabels] = "objects"
     tells_kind: ClassVar[bool] = True
     outputs: ClassVar[tuple[str, ...]] = ("boxes", "scores", "masks", "flow", "visibility")
 
@@ -26,3 +25,6 @@ class ChangeCorrespondenceConfig(DetectorConfig):
     detail_width: int = 0
     attention_rounds: int = 0
     frozen_stages: int = 6
+
+    def framing(self) -> AlignedFraming:
+        return AlignedFraming(self.working_size, self.smallest_change)

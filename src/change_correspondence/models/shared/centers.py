@@ -29,6 +29,8 @@ def has_area(boxes: Tensor) -> Tensor:
 
 
 def iou_and_giou(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
+    """Ours broadcasts over batches of boxes, which torchvision's does not, and spares that dependency."""
+
     def area(low: Tensor, high: Tensor) -> Tensor:
         sides = (high - low).clamp(min=0)
         return sides[..., 0] * sides[..., 1]

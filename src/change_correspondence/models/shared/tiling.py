@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from ...geometry import SIZE_DIVISOR, Size, working_shape
+from ...geometry import SIZE_DIVISOR, Size, mean_side, working_shape
 from ..configuration import DetectorConfig
 from ..outputs import ChangeCorrespondenceOutput
 from .centers import LIKELY_SCORE, iou_and_giou
@@ -31,7 +31,7 @@ def run_in_levels(
 ) -> ChangeCorrespondenceOutput:
     """Each level gives the objects too large for the finer one. Pairing drops what two tiles or levels both found."""
     height, width = pixel_mask.shape[-2:]
-    sides, levels = level_sides(math.sqrt(width * height), config), list[dict[str, Tensor]]()
+    sides, levels = level_sides(mean_side((width, height)), config), list[dict[str, Tensor]]()
     for side in sides:
         finer_width = pixel_mask.shape[-1]
         if levels:

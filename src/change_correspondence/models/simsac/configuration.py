@@ -1,6 +1,7 @@
 from typing import ClassVar
 
-from ..configuration import DenseLabels, DetectorConfig, Framing
+from ...preprocess.framing import SquareFraming
+from ..configuration import DetectorConfig
 
 
 class SimSacConfig(DetectorConfig):
@@ -17,8 +18,6 @@ class SimSacConfig(DetectorConfig):
     """
 
     model_type = "simsac"
-    framing: ClassVar[Framing] = "stretched"
-    dense_labels: ClassVar[DenseLabels] = "changes"
     tells_kind: ClassVar[bool] = False
     outputs: ClassVar[tuple[str, ...]] = ("boxes", "scores", "masks", "flow", "visibility")
 
@@ -41,3 +40,6 @@ class SimSacConfig(DetectorConfig):
             raise ValueError("working_size must divide by 8, and coarse_size by 16")
         if len(self.refinement_widths) != len(self.refinement_dilations) or len(self.level_weights) != 4:
             raise ValueError("each refinement width needs a dilation, and each of the 4 levels a weight")
+
+    def framing(self) -> SquareFraming:
+        return SquareFraming(self.working_size)

@@ -10,9 +10,9 @@ from typing import Any, cast
 from ..drawing import MIN_HEIGHT, draw
 from ..io.files import replacing
 from ..io.images import ImageError
-from ..jobs.journal import ERROR, RESULTS_FILE, Entry, read_entries
+from ..reports.pages import data_uri, template
 from ..result import Result
-from .pages import data_uri, template
+from .journal import ERROR, RESULTS_FILE, Entry, read_entries
 
 REPORT_FILE = "report.html"
 SECTIONS = {ERROR: "Errors", "changed": "Changed", "not_comparable": "Not comparable", "unchanged": "Unchanged"}

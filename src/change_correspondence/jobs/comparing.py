@@ -1,0 +1,86 @@
+"""Compares many pairs into a folder, from which a later call goes on."""
+
+import json
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+from tqdm import tqdm
+
+from ..data.listing import ListedPair, list_pairs
+from ..io.files import begin_or_resume, digest
+from ..io.images import ImageInput
+from ..pipeline import load_pipeline
+from .journal import RESULTS_FILE, Entry, compare_listed, still_to_do
+from .report import write_report
+
+RECORDED_OPTIONS = ("threshold", "min_size", "min_overlap", "ignore", "alignment", "aligner")
+
+
+def compare_many(
+    before: str,
+    after: str | None = None,
+    output: str | Path | None = None,
+    *,
+    model: str | None = None,
+    batch_size: int = 8,
+    on_entry: Callable[[Entry], None] = lambda entry: None,
+    **options: Any,
+) -> Counter[str]:
+    """Compare two folders, a photo with a folder, or the pairs of a CSV. Returns how many pairs have each verdict.
+
+    `output` gets results.jsonl and report.html; pairs that it holds already are not compared again.
+    `on_entry` is called with each new result. `options` are those of `load_pipeline`.
+    """
+    pairs = list_pairs(before, after)
+    pipe = load_pipeline(model, **options)
+
+    def entries(remaining: Sequence[ListedPair]) -> Iterator[Entry]:
+        done = len(pairs) - len(remaining)
+        compared = compare_listed(pipe, remaining, batch_size)
+        for entry in tqdm(compared, total=len(pairs), initial=done, unit="pair", disable=None, leave=False):
+            yield entry
+            on_entry(entry)
+
+    if output is None:
+        return Counter(entry["verdict"] for entry in entries(pairs))
+
+    output = Path(output)
+    settings = {
+        **recorded_inputs(before, after),
+        "model": str(model or "default"),
+        "model_digest": pipe.model.digest(),
+        **recorded_options(options | {"threshold": pipe.threshold}),
+    }
+    begin_or_resume(output, settings)
+    try:
+        with FileLock(output / ".lock", blocking=False):
+            remaining = still_to_do(output / RESULTS_FILE, pairs)
+            with open(output / RESULTS_FILE, "a", encoding="utf-8") as results:
+                for entry in entries(remaining):
+                    print(json.dumps(entry), file=results, flush=True)
+            return write_report(output, settings)
+    except Timeout:
+        raise ValueError(f"another run is writing to {output}") from None
+
+
+def recorded_inputs(before: str, after: str | None) -> dict[str, str | None]:
+    is_relative = not all(os.path.isabs(name) for name in (before, after) if name)
+    return {
+        "before": os.path.normpath(before),
+        "after": after and os.path.normpath(after),
+        "run_from": os.getcwd() if is_relative else None,
+    }
+
+
+def recorded_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    recorded = {name: options.get(name) for name in RECORDED_OPTIONS}
+    ignore = recorded["ignore"]
+    if isinstance(ignore, str | os.PathLike):
+        recorded["ignore"] = f"a mask, {digest(Path(ignore).read_bytes())}"
+    elif isinstance(ignore, ImageInput):
+        raise ValueError("a job that can be resumed takes `ignore` as a list of boxes or as a mask's file")
+    return recorded
