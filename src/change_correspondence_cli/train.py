@@ -38,11 +38,13 @@ def run(args: argparse.Namespace) -> None:
 
     from change_correspondence.data.sources import open_pairs, open_splits
     from change_correspondence.hub.cards import CARD_FILE, write_model_card
+    from change_correspondence.models.loading import default_for
     from change_correspondence.training.loop import log_progress
     from change_correspondence.training.tuning import fine_tune, tuning_settings
 
     log_progress()
-    model, splits = model_from(args.model), open_splits(args.data, args.streaming)
+    model = model_from(args.model or default_for(args.output))
+    splits = open_splits(args.data, args.streaming)
     if "train" not in splits:
         raise ValueError(f"{args.data} has no train split, only {', '.join(splits)}")
     validation = open_pairs(args.validation, None, args.streaming) if args.validation else splits.get("validation")

@@ -8,7 +8,7 @@ from change_correspondence.postprocess.verdict import Evidence, decide
 
 AGREEING = Evidence(
     has_changes=False,
-    top_score=0.1,
+    doubt=0.2,
     flaws=(None, None),
     is_mirrored=False,
     is_aligned=True,
@@ -54,6 +54,7 @@ def test_changes_are_worthless_when_the_views_cannot_be_compared(evidence, cause
         ({"flaws": ("blank", None)}, "blank"),
         ({"recognised": 0.6}, "disagreement"),
         ({"is_aligned": False, "recognised": 0.4}, "disagreement"),
+        ({"is_aligned": False, "doubt": 0.9}, "disagreement"),
     ],
 )
 def test_weak_evidence_allows_a_change_but_no_all_clear(evidence, cause):

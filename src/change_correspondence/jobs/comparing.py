@@ -13,6 +13,7 @@ from tqdm import tqdm
 from ..data.listing import ListedPair, list_pairs
 from ..io.files import begin_or_resume, digest
 from ..io.images import ImageInput
+from ..models.loading import default_for
 from ..pipeline import load_pipeline
 from .journal import RESULTS_FILE, Entry, compare_listed, still_to_do
 from .report import write_report
@@ -36,7 +37,8 @@ def compare_many(
     `on_entry` is called with each new result. `options` are those of `load_pipeline`.
     """
     pairs = list_pairs(before, after)
-    pipe = load_pipeline(model, **options)
+    default = default_for(Path(output), options.get("dtype")) if output else None
+    pipe = load_pipeline(model or default, **options)
 
     def entries(remaining: Sequence[ListedPair]) -> Iterator[Entry]:
         done = len(pairs) - len(remaining)

@@ -37,7 +37,7 @@ def conclude(prediction: Prediction, config: DetectorConfig, options: Postproces
     overlap = np.multiply(geometry.overlaps(), 1 if recognised is None else recognised)
     evidence = Evidence(
         has_changes=bool(changes),
-        top_score=top_score,
+        doubt=top_score / threshold if threshold else 0,
         flaws=pair.evidence.flaws,
         is_mirrored=pair.evidence.is_mirrored,
         is_aligned=geometry.homography is not None,

@@ -8,6 +8,7 @@ from ..result import SIDES, Cause, Verdict
 
 # The share of the common view that must be recognised before "unchanged" is promised, with a homography and without.
 MIN_RECOGNISED, MIN_RECOGNISED_UNALIGNED = 0.7, 0.5
+MOST_DOUBT_UNALIGNED = 0.7  # without a homography scores are lower, so a near miss is often a change
 FLAWS = {
     "blank": "blank: the lens may be covered, or the scene too dark or too bright",
     "dark": "nearly black",
@@ -21,7 +22,7 @@ class Evidence:
     """All that the verdict rests on. No field has a default, so none can be forgotten."""
 
     has_changes: bool
-    top_score: float
+    doubt: float  # the best score, as a share of the threshold
     flaws: tuple[Flaw | None, Flaw | None]
     is_mirrored: bool
     is_aligned: bool  # a homography fits
@@ -72,6 +73,9 @@ def why_not_unchanged(evidence: Evidence) -> Decision | None:
     if evidence.recognised is not None and evidence.recognised < needed:
         share = f"{evidence.recognised:.0%}"
         reason = f"Only {share} of the view was recognised in both photos; the rest is covered or different."
+        return refused("disagreement", reason)
+    if not evidence.is_aligned and evidence.doubt > MOST_DOUBT_UNALIGNED:
+        reason = "The photos could not be aligned, and parts of them differ. Take them from closer to one viewpoint."
         return refused("disagreement", reason)
     return None
 
