@@ -7,7 +7,8 @@ import numpy as np
 from PIL import Image
 
 from ..models.configuration import DetectorConfig
-from ..result import BOX_KEYS, CONFIDENT_SCORE, SIDES, Change, ReportedChange, Result, without_repeats
+from ..preprocess.merging import CONFIDENT_SCORE, without_repeats
+from ..result import BOX_KEYS, SIDES, Change, ReportedChange, Result
 from .masks import change_mask
 from .options import PostprocessOptions
 from .pairing import Pairing

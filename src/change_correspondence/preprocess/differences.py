@@ -21,8 +21,9 @@ from ..geometry import (
     visible_box,
 )
 from ..matching.alignment import refined
-from ..result import Change, without_repeats
+from ..result import Change
 from .loading import LoadedPair
+from .merging import without_repeats
 from .residual import Residual, residual
 
 SIDES_TRIED = (360, 1500, 4000)  # each level has this many pixels squared, if the photos do

@@ -8,11 +8,12 @@ import numpy as np
 from ..geometry import project_boxes, resizing, visible_box
 from ..matching.alignment import agreement, is_mirror_image
 from ..matching.motions import moved_things
-from ..result import Change, without_repeats
+from ..result import Change
 from .areas import find_areas
 from .differences import find_differences
 from .fitness import Flaw, find_flaw
 from .loading import LoadedPair
+from .merging import without_repeats
 
 # With either, the homography follows the background, and the model sees what moved against it.
 GOOD_AGREEMENT, WIDE_SUPPORT = 0.8, 0.3
