@@ -12,7 +12,7 @@ from .io.images import ImageInput, load_reduced
 from .result import SIDES, Result, reported_boxes
 
 COLORS = ("#ff3b30", "#00c853", "#2f8cff", "#ffd60a", "#ff4fd8", "#00e5ff", "#ff9500", "#b388ff", "#c6ff00", "#ffffff")
-MASK_COLOR, BACKGROUND = "#00ffd0", "#1c1c1e"
+MASK_COLOR, IGNORED_COLOR, BACKGROUND = "#00ffd0", "#a0a0a0", "#1c1c1e"
 MIN_HEIGHT, MAX_HEIGHT, MAX_WIDTH = 360, 1080, 2400
 MOST_WORDED = 6  # words would hide a more crowded picture
 Font = ImageFont.FreeTypeFont | ImageFont.ImageFont
@@ -36,6 +36,10 @@ def draw(before: ImageInput, after: ImageInput, result: Result, max_height: int 
     ]
     photos, boxes = shown_photos((before, after), result, 0.75 * max_height)
     marks = list(map(Mark, boxes, labels, cycle(COLORS)))
+    if "ignored" in result:
+        scale = np.tile(size_of(photos[0]), 2) / np.tile(load_reduced(before, 1)[1], 2)
+        for box in result["ignored"]["boxes"]:
+            marks.insert(0, Mark(np.array([list(box.values()) * scale, np.full(4, np.nan)]), "ignored", IGNORED_COLOR))
     verdict = f"{count} change{'s' * (count > 1)}" if count else result["verdict"].replace("_", " ")
     if "masks" in result:
         photos = [tinted(photo, result["masks"][name]) for photo, name in zip(photos, SIDES, strict=True)]

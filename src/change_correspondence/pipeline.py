@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from copy import deepcopy
 from dataclasses import fields
 from functools import lru_cache, partial
 from itertools import chain
@@ -137,14 +138,23 @@ class ChangeCorrespondencePipeline(Pipeline):
         )
 
     def save_pretrained(self, save_directory: str | os.PathLike, **kwargs: Any) -> None:
-        """Save the weights and config. The inherited method also copies source files, which then fail to load."""
+        """Save the weights, and the config with this pipeline's threshold."""
+        # The inherited method also copies source files, which then fail to load.
         self.model.save_pretrained(save_directory, **kwargs)
+        config = deepcopy(self.model.config)
+        config.threshold = float(self.threshold)
+        config.save_pretrained(save_directory)
 
 
 def load_pipeline(
     model: str | os.PathLike | None = None, dtype: str | None = None, device: str | None = None, **options: Any
 ) -> ChangeCorrespondencePipeline:
     """As `transformers.pipeline`, but it takes only our architectures, and never runs a checkpoint's code."""
+    if device is not None:
+        try:
+            torch.empty(0, device=device)
+        except (RuntimeError, AssertionError) as error:
+            raise ValueError(f'there is no device "{device}" here; try cpu, or cuda if you have a GPU') from error
     return ChangeCorrespondencePipeline(load_model(model, dtype), device=device, **options)
 
 

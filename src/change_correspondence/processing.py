@@ -22,6 +22,7 @@ from .preprocess.pair import decoded_side, prepare_pair
 from .result import Result
 
 Pair = Sequence[ImageInput] | Mapping[str, Any]
+SETTINGS = ("threshold", "working_size", "largest_whole_side", "smallest_change")
 MODEL_INPUTS = ("pixel_values", "pixel_mask", "is_still", "is_tiled")
 
 
@@ -55,9 +56,11 @@ class ChangeCorrespondenceProcessor:
         """transformers calls this when it loads remote code."""
 
     def save_pretrained(self, folder: str | os.PathLike, **kwargs: Any) -> None:
-        """Write the config, unless the folder has one: that describes the weights beside it."""
-        if not Path(folder, "config.json").exists():
-            self.config.save_pretrained(folder, **kwargs)
+        """Write the config. One that the folder has describes the weights there, so it takes only our settings."""
+        config = self.config
+        if Path(folder, "config.json").exists():
+            config = AutoConfig.from_pretrained(folder, **{name: getattr(self.config, name) for name in SETTINGS})
+        config.save_pretrained(folder, **kwargs)
 
     def __call__(
         self,

@@ -12,7 +12,17 @@ SIDES = ("before", "after")
 BOX_KEYS = ("xmin", "ymin", "xmax", "ymax")
 OPPOSITE_KINDS = {"added": "removed", "removed": "added", "replaced": "replaced"}
 # Why a pair is not comparable. `result["reason"]` says the same in a sentence.
-Cause = Literal["blank", "dark", "noise", "blurred", "mirrored", "too_little_shared", "unaligned", "disagreement"]
+Cause = Literal[
+    "blank",
+    "dark",
+    "noise",
+    "blurred",
+    "mirrored",
+    "too_little_shared",
+    "unaligned",
+    "disagreement",
+    "nothing_to_compare",
+]
 
 
 @dataclass(frozen=True)
@@ -41,6 +51,11 @@ class ReportedAlignment(TypedDict):
     overlap_after: float
 
 
+class ReportedIgnore(TypedDict):
+    share: float
+    boxes: list[dict[str, int]]
+
+
 class Result(TypedDict):
     verdict: Verdict
     changes: list[ReportedChange]
@@ -49,6 +64,7 @@ class Result(TypedDict):
     top_score: float
     min_size: int
     alignment: ReportedAlignment
+    ignored: NotRequired[ReportedIgnore]
     masks: NotRequired[dict[str, Image.Image]]
 
 

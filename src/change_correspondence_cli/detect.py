@@ -29,14 +29,14 @@ def run(args: argparse.Namespace) -> int:
     if args.after is None or os.path.isdir(args.before) or os.path.isdir(args.after):
         return run_many(args)
     if args.output:
-        check_output(args.output, args.before, args.after)
+        check_output(args.output, args.before, args.after, *(x for x in args.ignore or () if isinstance(x, str)))
     elif args.show_masks:
         raise ValueError("--show-masks needs --output, the picture to show them in")
     if args.save_masks:
         require_new(args.save_masks)
 
     from change_correspondence import draw
-    from change_correspondence.io.images import is_url, load_image
+    from change_correspondence.io.images import is_url, load_image, save_image
     from change_correspondence.reports.words import describe
 
     # A URL is fetched once, as it may give another photo the next time.
@@ -44,11 +44,11 @@ def run(args: argparse.Namespace) -> int:
     result = pipeline_from(args)(photos, return_masks=bool(args.show_masks or args.save_masks))
     masks = result.pop("masks", {})
     if args.output:
-        draw(photos[0], photos[1], result | {"masks": masks} if args.show_masks else result).save(args.output)
+        save_image(draw(photos[0], photos[1], result | {"masks": masks} if args.show_masks else result), args.output)
     if args.save_masks:
         args.save_masks.mkdir(parents=True, exist_ok=True)
         for name, mask in masks.items():
-            mask.save(args.save_masks / f"{name}.png")
+            save_image(mask, args.save_masks / f"{name}.png")
     print(json.dumps(result) if args.json else describe(result))
     if args.output and not args.json:
         print(f"Picture saved to {args.output}")
@@ -59,4 +59,4 @@ def check_output(output: Path, *photos: str) -> None:
     if not output.parent.is_dir():
         raise ValueError(f"{output}: the folder {output.parent} does not exist")
     if output.exists() and any(Path(photo).exists() and output.samefile(photo) for photo in photos):
-        raise ValueError(f"{output}: the picture would overwrite a photo being compared")
+        raise ValueError(f"{output}: the picture would overwrite one of the inputs")

@@ -16,6 +16,8 @@ def add_parser(commands: Commands) -> None:
 def run(args: argparse.Namespace) -> None:
     if args.output.exists():
         raise FileExistsError(f"{args.output} already exists; choose a new file")
+    if not args.output.parent.is_dir():
+        raise ValueError(f"{args.output}: the folder {args.output.parent} does not exist")
     if not find_spec("onnxscript"):
         raise ValueError("this needs the package's onnx extra: pip install onnxscript")
 

@@ -109,7 +109,8 @@ def model_from(name: str | None) -> DetectorModel:
 
 
 def require_new(folder: Path) -> None:
-    if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
+    is_empty = folder.is_dir() and all(path.suffix == ".partial" for path in folder.iterdir())
+    if folder.exists() and not is_empty:
         raise FileExistsError(f"{folder} already exists; choose a new output folder")
 
 

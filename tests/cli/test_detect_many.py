@@ -66,13 +66,14 @@ def test_resume_loses_and_repeats_nothing(command, folders, tmp_path):
     arguments, results = ("detect", *folders, "--json", "--output", tmp_path / "out"), tmp_path / "out/results.jsonl"
     whole = entries(command(*arguments)[1])
     results.write_text(results.read_text()[: len(json.dumps(whole[0])) + 40])  # a kill in the second line
-    assert [entry["after"] for entry in entries(command(*arguments)[1])] == [entry["after"] for entry in whole[1:]]
+    assert [entry["after"] for entry in entries(command(*arguments)[1])] == [entry["after"] for entry in whole]
     for resumed, entry in zip(entries(results.read_text()), whole, strict=True):
         assert_same(resumed, entry)
-    assert command(*arguments, "--exit-code")[:2] == (1, "")
+    assert command(*arguments, "--exit-code")[:2] == (1, results.read_text())
 
     Image.fromarray(WITH_COIN).save(folders[1] / "b.png")
-    assert [entry["verdict"] for entry in entries(command(*arguments)[1])] == ["changed"]
+    last = entries(command(*arguments)[1])[-1]
+    assert last["after"].endswith("b.png") and last["verdict"] == "changed"
     assert len(entries(results.read_text())) == 3
 
 

@@ -72,7 +72,7 @@ def test_unlabelled_pairs_are_unchanged_only_if_asked(imported):
         ("added", "dented", "line 2: kind"),
         ("added", "unchanged", "line 2: this pair is marked unchanged"),
         ("after/b.jpg", "after/gone.jpg", "gone.jpg: no such file"),
-        ("xmin", "west", "line 2: boxes need the columns"),
+        ("xmin", "west", "line 2: there is no column xmin"),
     ],
 )
 def test_bad_line_is_named_and_nothing_is_written(imported, tmp_path, old, new, complaint):
@@ -104,3 +104,26 @@ def test_coco_of_the_after_photos_alone(imported, tmp_path, reference):
     (pair,), _ = imported("coco", coco(["b.jpg"], (0, 2, [10, 10, 30, 30])), *options)
     assert photos_of(pair) == ("before/c" if reference == "before/c.jpg" else "before/b", "after/b")
     np.testing.assert_array_equal(pair.changes[0].box_after, [10, 10, 40, 40])
+
+
+def test_coco_partner_is_the_one_in_the_same_subfolder(imported, tmp_path):
+    for side, source in ("before", "before/café"), ("after", "after/c"):
+        (tmp_path / side / "kitchen").mkdir()
+        (tmp_path / f"{source}.jpg").rename(tmp_path / side / "kitchen/b.jpg")
+    (pair,), _ = imported("coco", coco(["kitchen/b.jpg"], (0, 2, [10, 10, 30, 30])), "--before", tmp_path / "before")
+    assert photos_of(pair) == ("before/café", "after/c")
+
+
+def test_coco_of_a_resized_photo_is_refused(imported):
+    labels = json.loads(coco(["after/b.jpg"], (0, 2, [10, 10, 30, 30])))
+    labels["images"][0] |= {"width": 64, "height": 48}
+    assert "labelled at 64x48, but the photo is 128x96" in imported("coco", json.dumps(labels))[1]
+
+
+def test_only_box_columns_are_read_as_boxes(imported):
+    photos = "before/b.jpg,after/b.jpg"
+    assert "could be" in imported("csv", f"before,after,day,xmin,ymin,xmax,ymax\n{photos},1.5,1,1,1.090,9")[1]
+    misspelt = (
+        f"before,after,xmin,ymin,xmax,ymax,before_x,before_y,before_width,before_hieght\n{photos}" + ",1,1,9,9" * 2
+    )
+    assert "no column before_height" in imported("csv", misspelt)[1]

@@ -134,7 +134,7 @@ def test_dataset_loses_its_locations_and_nothing_else(command, tmp_path):
     row = {"before_file_name": "bare.jpg", "after_file_name": "phone.jpg", "changes": [{"box_after": [1, 2, 30, 590]}]}
     (mine / "metadata.jsonl").write_text(json.dumps(row))
     command("publish", "dataset", mine, "--dry-run", staged := tmp_path / "staged")
-    (stored,) = datasets.load_dataset(str(staged), split="train")
+    (stored,) = datasets.load_dataset(str(staged), split="train", cache_dir=tmp_path / "cache")
     assert not stored["after"].getexif() and not stored["after"].info
     assert stored["before"].format == "JPEG"
     for name in "before", "after", "boxes":

@@ -7,6 +7,7 @@ import pytest
 from change_correspondence.postprocess.verdict import Evidence, decide
 
 AGREEING = Evidence(
+    is_excluded=False,
     has_changes=False,
     doubt=0.2,
     flaws=(None, None),

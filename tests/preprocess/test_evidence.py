@@ -68,6 +68,14 @@ def test_options_apply_to_what_subtraction_found():
         assert not compare(*pair, **option)["changes"]
 
 
+@pytest.mark.parametrize(("is_fallback", "count"), [(True, 1), (False, 2)])
+def test_a_tuned_model_that_finds_something_has_the_last_word(is_fallback, count):
+    processor = ChangeCorrespondenceProcessor(ChangeCorrespondenceConfig(pixels_are_fallback=is_fallback))
+    found = {"boxes": torch.tensor([10.0, 10, 40, 40]).expand(1, 2, 1, 4), "scores": torch.tensor([[[0.9], [0]]])}
+    inputs = processor((receipt(""), receipt("Paid")))
+    assert len(processor.post_process_change_correspondence(NOTHING_FOUND | found, inputs)[0]["changes"]) == count
+
+
 def test_the_only_colour_on_a_page_is_not_taken_for_a_change_of_tone():
     pages = receipt(""), receipt("")
     for page, color in zip(pages, ("#2060d0", "#20a060"), strict=True):

@@ -9,7 +9,7 @@ import numpy as np
 from pycocotools import mask as coco_mask
 
 from ..geometry import Size, mask_box, size_of
-from ..io.images import load_mask
+from ..io.masks import load_mask
 
 Annotation = dict[str, Any]
 PATCHES_A_PHOTO = 12

@@ -3,11 +3,12 @@
 import os
 import unicodedata
 from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from ..io.images import is_url
+from ..io.images import RAW_SUFFIXES, is_url
 from ..io.tables import find_file, read_table
 from ..result import SIDES
 
@@ -40,11 +41,26 @@ def list_pairs(first: str, second: str | None) -> list[ListedPair]:
 
 
 def list_photos(folder: Path) -> list[Path]:
-    """In its subfolders too. Hidden files, such as a Mac leaves on a memory card, are passed over."""
+    """In its subfolders too, even linked ones. Hidden files, such as a Mac leaves on a card, are passed over.
+
+    A RAW file is listed unless it has a twin in another format, so that it is reported rather than left out.
+    """
     if not folder.is_dir():
         raise FileNotFoundError(f"{folder}: no such folder")
-    found = (path for path in folder.rglob("*") if path.suffix.lower() in PHOTO_SUFFIXES and not path.is_dir())
-    return sorted(path for path in found if not any(part.startswith(".") for part in path.relative_to(folder).parts))
+    return sorted(photos_under(folder, frozenset()))
+
+
+def photos_under(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
+    if (real := folder.resolve()) in above:  # a link leads back up
+        return
+    paths = [path for path in folder.iterdir() if not path.name.startswith(".")]
+    readable = {name_key(path) for path in paths if path.suffix.lower() in PHOTO_SUFFIXES}
+    for path in paths:
+        suffix = path.suffix.lower()
+        if path.is_dir():
+            yield from photos_under(path, above | {real})
+        elif suffix in PHOTO_SUFFIXES or (suffix in RAW_SUFFIXES and name_key(path) not in readable):
+            yield path
 
 
 def others_than(reference: str, folder: Path) -> list[str]:

@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 
 from ..geometry import mask_box, rescale, size_of
-from ..io.images import load_reduced
+from ..io.images import RAW_SUFFIXES, load_reduced
 from .annotations import Annotation, from_mask_file, is_pasteable, object_mask, patches
 from .listing import list_photos
 from .rows import naming
@@ -116,16 +116,28 @@ def coco_photos(folder: Path) -> list[Photo]:
 
 def loose_photos(folder: Path) -> list[Photo]:
     """Open Images names a mask `<photo>_<class>_<box>.png`."""
-    names = {path: path.relative_to(folder).as_posix() for path in list_photos(folder)}
+    names = {
+        path: path.relative_to(folder).as_posix()
+        for path in list_photos(folder)
+        if path.suffix.lower() not in RAW_SUFFIXES
+    }
+    stems = {path.stem for path, name in names.items() if not name.startswith("masks/")}
     masks = defaultdict(list)
     for path in (path for path, name in names.items() if name.startswith("masks/")):
-        masks[path.stem.split("_")[0]].append(path)
+        masks[owner_of(path.stem, stems)].append(path)
     if not masks:
         return [Photo(path, name) for path, name in names.items()]
     photos = [Photo(path, name, None, tuple(masks[path.stem])) for path, name in names.items() if path.stem in masks]
     if not (photos := [photo for photo in photos if not photo.name.startswith("masks/")]):
         raise ValueError(f"{folder / 'masks'}: no mask is named <photo>_<class>_<box>.png after one of the photos")
     return photos
+
+
+def owner_of(mask: str, photos: set[str]) -> str:
+    """The longest start of a mask's name that names a photo. Both photos and classes may have `_` in their names."""
+    words = mask.split("_")
+    starts = ("_".join(words[:count]) for count in range(len(words), 0, -1))
+    return next((start for start in starts if start in photos), mask)
 
 
 @lru_cache(maxsize=512)

@@ -17,7 +17,8 @@ from PIL import Image
 
 from ..geometry import box_area, clip_boxes, size_of
 from ..io.boxes import parse_box
-from ..io.images import load_image, load_mask
+from ..io.images import load_image
+from ..io.masks import load_mask
 from ..result import SIDES
 from .schema import KINDS, LabelledChange, LabelledPair
 

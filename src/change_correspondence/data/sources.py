@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from ..io.files import digest
 from ..io.images import load_image
 from .listing import list_pairs
 from .rows import IMAGE_FIELDS, Row
@@ -55,8 +56,10 @@ def open_splits(name: str | Path, streaming: bool = False) -> dict[str, Pairs]:
     try:
         if path.is_file():
             splits = {"train": (IterableDataset if streaming else Dataset).from_parquet(glob.escape(str(path)))}
+        elif path.is_dir():
+            splits = load_dataset(str(path.resolve()), streaming=streaming, cache_dir=own_cache(path))
         else:
-            splits = load_dataset(str(path.resolve() if path.exists() else name), streaming=streaming)
+            splits = load_dataset(str(name), streaming=streaming)
     except DatasetsError as error:
         raise ValueError(f"{name}: {error.__cause__ or error}") from error
     opened: dict[str, Pairs] = {}
@@ -65,6 +68,14 @@ def open_splits(name: str | Path, streaming: bool = False) -> dict[str, Pairs]:
             rows = rows.cast_column(column, Image(decode=False))
         opened[SPLIT_NAMES.get(split, split)] = (StreamedPairs if streaming else StoredPairs)(rows, f"{name}, {split}")
     return opened
+
+
+def own_cache(folder: Path) -> str:
+    """`datasets` knows a folder only by its last name and its card, so it would serve another one's rows."""
+    from datasets import config
+
+    files = [(path, path.stat().st_size, path.stat().st_mtime_ns) for path in folder.resolve().rglob("*.parquet")]
+    return str(Path(config.HF_DATASETS_CACHE, "change-correspondence", digest(repr(sorted(files)).encode())))
 
 
 def open_pairs(name: str | Path, split: str | None = None, streaming: bool = False) -> Pairs:

@@ -3,13 +3,14 @@
 import json
 import re
 from collections import defaultdict
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
 import numpy as np
 
 from ..geometry import box_iou
 from ..io.boxes import parse_box
+from ..io.images import MIN_SIDE, load_reduced
 from ..io.tables import Cells, decimal_mark, find_file, parse_pixels, read_table
 from ..result import BOX_KEYS, SIDES
 from .listing import name_key, photos_by_name
@@ -18,6 +19,7 @@ from .schema import KINDS
 
 UNCHANGED = ("unchanged", "no change")
 SIZE_KEYS = ("x", "y", "width", "height")
+BOX_COLUMNS = {prefix + key for prefix in ("", "before_", "after_") for key in BOX_KEYS + SIZE_KEYS}
 SAME_CHANGE_IOU = 0.3
 SIDE_WORD = re.compile(r"(?<![a-z])(before|after)(?![a-z])", re.IGNORECASE)
 
@@ -30,9 +32,9 @@ class UserLabels(NamedTuple):
 def read_csv_labels(path: Path, empty_is_unchanged: bool = False) -> UserLabels:
     """A line is a change. Lines with the same two photos make a pair."""
     pairs: dict[tuple[Path, ...], Row] = {}
-    unchanged = set()
+    unchanged, seen = set(), set()
     table = list(read_table(path))
-    mark = decimal_mark(x for _, cells in table for name, x in cells.items() if name.endswith(BOX_KEYS + SIZE_KEYS))
+    mark = decimal_mark(x for _, cells in table for name, x in cells.items() if name in BOX_COLUMNS)
     for number, cells in table:
         with naming(f"{path}, line {number}"):
             if missing := [side for side in SIDES if not cells[side]]:
@@ -44,7 +46,9 @@ def read_csv_labels(path: Path, empty_is_unchanged: bool = False) -> UserLabels:
                 unchanged.add(photos)
             elif kind or boxes:
                 parse_change(change := {"kind": None if kind in ("", "unknown", "changed") else kind} | boxes)
-                row["changes"] += [] if change in row["changes"] else [change]
+                if (key := (photos, repr(change))) not in seen:
+                    seen.add(key)
+                    row["changes"].append(change)
             if photos in unchanged and (boxes or row["changes"]):
                 raise ValueError("this pair is marked unchanged, and also has a box")
     return labelled_only(pairs, unchanged, empty_is_unchanged)
@@ -58,7 +62,10 @@ def csv_boxes(cells: Cells, mark: str | None) -> dict[str, list[float]]:
     boxes, has_columns = dict[str, list[float]](), False
     for prefix, sides in layouts:
         for keys in SIZE_KEYS, BOX_KEYS:
-            if not all(prefix + key in cells for key in keys):
+            absent = [prefix + key for key in keys if prefix + key not in cells]
+            if len(absent) == 1:
+                raise ValueError(f"there is no column {absent[0]}, though the rest of that box has columns")
+            if absent:
                 continue
             has_columns, values = True, [cells[prefix + key] for key in keys]
             if any(values):
@@ -93,6 +100,7 @@ def read_coco_labels(path: Path, references: Path | None = None, empty_is_unchan
     for image in coco["images"]:
         with naming(f"{path}, image {image.get('file_name', image['id'])}"):
             side, photos = coco_pair(path.parent, image["file_name"], references, named)
+            check_size(image, photos[SIDES.index(side)])
             row = pairs.setdefault(photos, new_row(photos, image["file_name"], image.get("scene", "")))
             for annotation in annotations[image["id"]]:
                 if (category := categories.get(annotation.get("category_id"))) in UNCHANGED:
@@ -110,7 +118,7 @@ def coco_pair(folder: Path, name: str, references: Path | None, named: dict[str,
     folder = next((folder / x for x in ("images", "after") if (folder / x / name).is_file()), folder)
     own = find_file(folder, name)
     if references:
-        partner = named.get(name_key(Path(Path(name).name))) if named else find_file(references.parent, references.name)
+        partner = named_like(name, named) if named else find_file(references.parent, references.name)
         if partner is None:
             raise ValueError(f"{references} has no photo of that name")
         return "after", (partner, own)
@@ -119,6 +127,20 @@ def coco_pair(folder: Path, name: str, references: Path | None, named: dict[str,
         raise ValueError('its path says neither "before" nor "after": give the earlier photos with --before')
     partner = find_file(folder if stem == name else folder.parent, SIDE_WORD.sub(other_word, stem))
     return (side := words[-1].lower()), (own, partner) if side == "before" else (partner, own)
+
+
+def named_like(name: str, named: dict[str, Path]) -> Path | None:
+    """The photo whose path is the longest ending of `name`, so that kitchen/1.jpg prefers kitchen/1.jpg to 1.jpg."""
+    parts = PureWindowsPath(name).parts
+    endings = (name_key(Path(*parts[start:])) for start in range(len(parts)))
+    return next((named[ending] for ending in endings if ending in named), None)
+
+
+def check_size(image: Row, photo: Path) -> None:
+    """Boxes that were drawn on a resized or turned copy would land in the wrong place."""
+    stated = image.get("width"), image.get("height")
+    if all(stated) and (real := load_reduced(photo, MIN_SIDE)[1]) != stated:
+        raise ValueError("it was labelled at {}x{}, but the photo is {}x{}".format(*stated, *real))
 
 
 def other_word(match: re.Match) -> str:

@@ -1,14 +1,16 @@
 """Runs a pipeline over labelled pairs and keeps the tally."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..data.schema import LabelledPair
-from ..geometry import size_of
+from ..data.schema import LabelledChange, LabelledPair
+from ..geometry import bounds, box_corners, size_of, visible_box
 from ..pipeline import ChangeCorrespondencePipeline
+from ..postprocess.ignoring import is_mostly_inside
+from ..postprocess.prediction import Prediction
 from ..result import VERDICTS, Result
 from .dense import Counts, dense_counts, dense_figures
 from .judging import IGNORED, WRONG, Judge, Judgement
@@ -53,6 +55,19 @@ class Tally:
         }
 
 
+def outside(pair: LabelledPair, ignored: np.ndarray, prediction: Prediction) -> LabelledPair:
+    """The pair without the true changes that the pipeline was told to ignore."""
+
+    def is_kept(change: LabelledChange) -> bool:
+        box = change.box_before
+        if box is None and change.box_after is not None:
+            box = bounds(prediction.in_before(box_corners(change.box_after)[None])[0])
+        assert box is not None
+        return not is_mostly_inside(visible_box(box, size_of(ignored)), ignored)
+
+    return replace(pair, changes=list(filter(is_kept, pair.changes)))
+
+
 class Evaluation:
     """Call `add` with each pair, then `summary`. Only the photos of the worst pairs stay in memory."""
 
@@ -69,6 +84,8 @@ class Evaluation:
     def add(self, pair: LabelledPair) -> None:
         analysis = self.pipe.analyse((pair.before, pair.after))
         prediction = analysis.prediction
+        if analysis.options.ignore:
+            pair = outside(pair, analysis.options.ignore.mask(size_of(pair.before)), prediction)
         has_masks = prediction.masks is not None and any(mask is not None for mask in pair.masks)
         ranked, result = analysis.result(threshold=0), analysis.result(return_masks=has_masks)
         self.dense[pair.scene] += dense_counts(pair, prediction, result)

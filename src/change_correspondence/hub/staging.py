@@ -1,7 +1,7 @@
 """Writes exactly the files that a Hub repo gets."""
 
-import io
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -11,14 +11,13 @@ from importlib import metadata
 from itertools import chain, islice
 from pathlib import Path
 
-from PIL import Image
-
 from ..data.parquet import shard_path, write_shard
 from ..data.rows import Row, encode_pair, file_bytes
 from ..data.sources import Pairs, open_splits
 from ..data.storage import named_pair
-from ..io.files import RECIPE_FILE
+from ..io.files import RECIPE_FILE, digest
 from ..models.base import DetectorModel
+from ..reports.privacy import shareable
 from ..result import SIDES
 from .cards import CARD_FILE, PACKAGE, PROJECT_FILES, copy_model_card, write_card, write_dataset_card
 
@@ -69,14 +68,23 @@ def without_metadata(pairs: Pairs) -> Iterator[Row]:
         kept = {side: file for side in SIDES if is_bare_jpeg(file := file_bytes(row[side]))}
         if pair.flow is not None:
             kept["flow"] = file_bytes(row["flow"])
-        yield encode_pair(pair, encoded=kept) | {"credits": row.get("credits")}
+        pair.id, pair.source = without_folders(pair.id), without_folders(pair.source)
+        credits = [credit | {"photo": without_folders(credit["photo"])} for credit in row.get("credits") or ()]
+        yield encode_pair(pair, encoded=kept) | {"credits": credits or None}
+
+
+def without_folders(name: str) -> str:
+    """A digest stands for the folders, so that photos of one name stay apart."""
+    short = shareable(name) if name else name
+    return name if short == name else f"{digest(name.encode(errors='replace'))[:8]}_{short}"
 
 
 def is_bare_jpeg(file: bytes) -> bool:
     """Such a file is kept as it is. Any other is written anew from its pixels, without loss."""
-    with Image.open(io.BytesIO(file)) as image:
-        segments = getattr(image, "applist", [("none", b"")])
-        return all(name == "APP0" and content.startswith(b"JFIF") for name, content in segments)
+    has_plain_start = file.startswith(b"\xff\xd8\xff\xe0\x00\x10JFIF")  # a header too short to hold a thumbnail
+    # Compressed pixels never contain these markers. Phones append clips and positions after the end marker.
+    has_other_segments = re.search(rb"\xff[\xe0-\xef\xfe]", file[4:])
+    return has_plain_start and not has_other_segments and file.find(b"\xff\xd9") == len(file) - 2
 
 
 def stage_space(folder: Path, model: str | None) -> None:

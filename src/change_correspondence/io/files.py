@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-import tempfile
+import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -27,21 +27,39 @@ def read_text(path: Path) -> str:
 def replacing(path: Path) -> Iterator[Path]:
     """A path to write to. It takes the place of `path` only once it is whole."""
     partial = path.with_name(f".{path.name}{PARTIAL}")
-    yield partial
-    with open(partial, "rb+") as written:
-        os.fsync(written.fileno())
-    partial.replace(path)
+    try:
+        yield partial
+        with open(partial, "rb+") as written:
+            os.fsync(written.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 @contextmanager
 def new_folder(folder: Path) -> Iterator[Path]:
-    """A folder to fill. It becomes `folder` only once it is whole, and never replaces one that holds anything."""
+    """A folder to fill, whose files appear in `folder` only once all are whole. It never replaces anything.
+
+    An empty `folder` that exists is kept, with its permissions. What a kill leaves behind is in plain sight,
+    and the next run clears it.
+    """
     folder = folder.resolve()
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=f".{folder.name}.", dir=folder.parent) as scratch:
-        (partial := Path(scratch, "new")).mkdir()
+    partial = (
+        folder / f"unfinished{PARTIAL}" if folder.is_dir() else folder.with_name(f"{folder.name}.unfinished{PARTIAL}")
+    )
+    shutil.rmtree(partial, ignore_errors=True)
+    partial.mkdir(parents=True)
+    try:
         yield partial
-        partial.rename(folder)
+        if partial.parent != folder:
+            partial.rename(folder)
+        elif list(folder.iterdir()) != [partial]:
+            raise FileExistsError(f"{folder} already exists; choose a new output folder")
+        else:
+            for path in partial.iterdir():
+                path.rename(folder / path.name)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
 
 
 def digest(*contents: bytes) -> str:
@@ -59,8 +77,12 @@ def read_recipe(folder: Path) -> dict[str, Any]:
     path = folder / RECIPE_FILE
     if not path.is_file():
         return {}
-    recipe = json.loads(path.read_bytes())
-    check_format(path, recipe.pop("format", 1), RECIPE_FORMAT)
+    try:
+        recipe = json.loads(path.read_bytes())
+        found = int(recipe.pop("format", 1))
+    except (ValueError, TypeError, AttributeError) as error:
+        raise ValueError(f"{path} is damaged; choose a new output folder") from error
+    check_format(path, found, RECIPE_FORMAT)
     return recipe
 
 

@@ -2,21 +2,39 @@
 
 import io
 import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import pillow_heif
 import torch
 from huggingface_hub import get_session
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 
 from ..geometry import Size, mean_side
+from .files import replacing
 
 ImageInput = str | os.PathLike | bytes | Image.Image | np.ndarray | torch.Tensor
 MIN_SIDE = 16
 MAX_PIXELS = 120_000_000
 TOO_LARGE = f"photos of more than {MAX_PIXELS // 10**6} megapixels are not read; shrink or crop it"
 URL_TIMEOUT_SECONDS = 30
+MOST_DOWNLOAD_BYTES, MOST_DOWNLOAD_SECONDS = 400_000_000, 300
+RAW_SUFFIXES = {".dng", ".cr2", ".cr3", ".nef", ".nrw", ".arw", ".raf", ".orf", ".rw2", ".pef", ".srw"}
+IS_RAW = "camera RAW files are not read; export it as a JPEG or TIFF"  # Pillow would read only the small preview
+DNG_VERSION = 50706  # a TIFF tag
+TURNS = {  # for each EXIF orientation
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 pillow_heif.register_heif_opener(thumbnails=False)
 
@@ -36,10 +54,31 @@ def load_image(image: ImageInput) -> np.ndarray:
 
 def load_reduced(image: ImageInput, side: float | None) -> tuple[np.ndarray, Size]:
     """The pixels and their full size. A JPEG file is decoded smaller if `side` squared pixels are enough."""
-    name = os.fspath(image) if isinstance(image, str | os.PathLike) else "image"
+    with reading(image):
+        opened, (width, height) = open_image(image, side)
+        if min(height, width) < MIN_SIDE:
+            raise ValueError(f"{width}x{height} pixels is too small; each side needs at least {MIN_SIDE}")
+        return np.asarray(flatten(in_srgb(opened))), (width, height)
+
+
+def save_image(image: Image.Image, path: Path) -> None:
+    """In the format that its extension names. A file that is there stays whole if this fails."""
+    if (image_format := Image.registered_extensions().get(path.suffix.lower())) not in Image.SAVE:
+        raise ValueError(f"{path}: pictures cannot be saved with that extension; use .png or .jpg")
+    with replacing(path) as partial:
+        image.save(partial, image_format)
+
+
+def name_of(image: ImageInput) -> str:
+    return os.fspath(image) if isinstance(image, str | os.PathLike) else "image"
+
+
+@contextmanager
+def reading(image: ImageInput) -> Iterator[None]:
+    """Turns whatever a decoder raises into an `ImageError` that names the file."""
+    name = name_of(image)
     try:
-        upright, (width, height) = open_image(image, side)
-        pixels = np.asarray(flatten(upright))
+        yield
     except FileNotFoundError as error:
         raise ImageError(f"{name}: no such file") from error
     except UnidentifiedImageError as error:
@@ -49,17 +88,6 @@ def load_reduced(image: ImageInput, side: float | None) -> tuple[np.ndarray, Siz
         raise ImageError(f"{name}: {TOO_LARGE}") from error
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
         raise ImageError(f"{name}: {getattr(error, 'strerror', None) or error}") from error
-    if min(height, width) < MIN_SIDE:
-        raise ImageError(f"{name}: {width}x{height} pixels is too small; each side needs at least {MIN_SIDE}")
-    return pixels, (width, height)
-
-
-def load_mask(image: ImageInput) -> np.ndarray:
-    """True where an image is bright, whether it was saved as 0 and 1, or as 0 and 255, even in a JPEG."""
-    if isinstance(image, np.ndarray) and image.dtype == bool and image.ndim == 2:
-        return image
-    levels = np.maximum.reduce(list(load_image(image).transpose(2, 0, 1)))  # far faster than `max(-1)`
-    return levels > levels.max() // 2
 
 
 def open_image(image: ImageInput, side: float | None) -> tuple[Image.Image, Size]:
@@ -70,10 +98,12 @@ def open_image(image: ImageInput, side: float | None) -> tuple[Image.Image, Size
         return image, image.size
     if isinstance(image, Image.Image):
         check_pixel_count(image.width * image.height)
-        image = ImageOps.exif_transpose(image)
+        image = upright(image)
         return image, image.size
     if not isinstance(image, str | os.PathLike | bytes):
-        raise TypeError(f"an image is a path, URL, PIL image, array or tensor, not {type(image).__name__}")
+        raise ValueError(f"an image is a path, URL, PIL image, array or tensor, not {type(image).__name__}")
+    if Path(name_of(image)).suffix.lower() in RAW_SUFFIXES:
+        raise ValueError(IS_RAW)
     if is_url(image):
         image = image.content if isinstance(image, Download) else download(str(image))
     with Image.open(io.BytesIO(image) if isinstance(image, bytes) else image) as opened:
@@ -82,10 +112,35 @@ def open_image(image: ImageInput, side: float | None) -> tuple[Image.Image, Size
         if side:
             factor = min(1, side / mean_side((width, height)))
             opened.draft(None, (max(MIN_SIDE, int(width * factor)), max(MIN_SIDE, int(height * factor))))
-        is_reduced = opened.size != (width, height)
-        is_turned = opened.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
-        ImageOps.exif_transpose(opened, in_place=True)
-        return opened, opened.size if not is_reduced else (height, width) if is_turned else (width, height)
+        if DNG_VERSION in opened.getexif():
+            raise ValueError(IS_RAW)
+        opened.load()  # a TIFF file turns itself upright here
+        is_reduced = opened.format in ("JPEG", "MPO") and opened.size != (width, height)
+        turned = upright(opened)
+    if not is_reduced:
+        return turned, turned.size
+    return turned, (width, height) if turned.size == opened.size else (height, width)
+
+
+def upright(image: Image.Image) -> Image.Image:
+    """Pillow's `exif_transpose` also writes the other tags anew, and fails on those that a camera got wrong."""
+    image.load()
+    turn = TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    return image if turn is None else image.transpose(turn)
+
+
+def in_srgb(image: Image.Image) -> Image.Image:
+    """By its colour profile. Viewers pass over a damaged one, and so do we."""
+    if not (profile := image.info.get("icc_profile")) or image.mode not in ("RGB", "RGBA", "CMYK"):
+        return image
+    try:
+        source = ImageCms.getOpenProfile(io.BytesIO(profile))
+        if "sRGB" in ImageCms.getProfileDescription(source):
+            return image
+        mode = "RGBA" if image.mode == "RGBA" else "RGB"
+        return ImageCms.profileToProfile(image, source, ImageCms.createProfile("sRGB"), outputMode=mode) or image
+    except ImageCms.PyCMSError:
+        return image
 
 
 def fetched(image: ImageInput) -> ImageInput:
@@ -111,13 +166,19 @@ def check_pixel_count(count: int) -> None:
 
 
 def download(url: str) -> bytes:
+    deadline, content = time.monotonic() + MOST_DOWNLOAD_SECONDS, bytearray()
     try:
-        response = get_session().get(url, timeout=URL_TIMEOUT_SECONDS, follow_redirects=True)
+        with get_session().stream("GET", url, timeout=URL_TIMEOUT_SECONDS, follow_redirects=True) as response:
+            if not response.is_success:
+                raise OSError(f"HTTP status {response.status_code}")
+            for chunk in response.iter_bytes():
+                content += chunk
+                if len(content) > MOST_DOWNLOAD_BYTES or time.monotonic() > deadline:
+                    limits = f"{MOST_DOWNLOAD_BYTES // 10**6} MB or {MOST_DOWNLOAD_SECONDS} seconds"
+                    raise OSError(f"it went past {limits}; give the address of a photo, not of a stream")
     except Exception as error:  # the client's exception types change between huggingface_hub releases
         raise OSError(f"download failed: {error}") from error
-    if not response.is_success:
-        raise OSError(f"download failed with HTTP status {response.status_code}")
-    return response.content
+    return bytes(content)
 
 
 def from_array(array: np.ndarray) -> Image.Image:
@@ -127,7 +188,9 @@ def from_array(array: np.ndarray) -> Image.Image:
         raise ValueError(f"an array of shape {array.shape} is not one grey, RGB or RGBA image")
     check_pixel_count(array.shape[0] * array.shape[1])
     if array.dtype == np.uint16 and array.max() > 255:
-        array = array >> 8
+        # Cameras store 10, 12 or 14 bits in the low end of 16.
+        depth = next(bits for bits in (10, 12, 14, 16) if array.max() < 2**bits)
+        array = array >> (depth - 8)
     elif array.dtype != np.uint8:
         low, high = array.min(), array.max()
         if not -0.01 <= low <= high <= 255.5:
@@ -139,7 +202,9 @@ def from_array(array: np.ndarray) -> Image.Image:
 
 def flatten(image: Image.Image) -> Image.Image:
     if image.mode.startswith(("I", "F")):  # Pillow's own conversion clips these to white
-        image = from_array(np.asarray(image, np.uint16 if image.mode.startswith("I;16") else None))
+        values = np.asarray(image)
+        fits_16_bits = image.mode != "F" and 0 <= values.min() <= values.max() < 2**16
+        image = from_array(values.astype(np.uint16) if fits_16_bits else values)
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image if image.mode == "RGB" else image.convert("RGB")

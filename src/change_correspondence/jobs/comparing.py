@@ -15,7 +15,7 @@ from ..io.files import begin_or_resume, digest
 from ..io.images import ImageInput
 from ..models.loading import default_for
 from ..pipeline import load_pipeline
-from .journal import RESULTS_FILE, Entry, compare_listed, still_to_do
+from .journal import RESULTS_FILE, Entry, compare_listed, read_entries, still_to_do
 from .report import write_report
 
 RECORDED_OPTIONS = ("threshold", "min_size", "min_overlap", "ignore", "alignment", "aligner")
@@ -34,7 +34,7 @@ def compare_many(
     """Compare two folders, a photo with a folder, or the pairs of a CSV. Returns how many pairs have each verdict.
 
     `output` gets results.jsonl and report.html; pairs that it holds already are not compared again.
-    `on_entry` is called with each new result. `options` are those of `load_pipeline`.
+    `on_entry` is called with each result. `options` are those of `load_pipeline`.
     """
     pairs = list_pairs(before, after)
     default = default_for(Path(output), options.get("dtype")) if output else None
@@ -61,6 +61,8 @@ def compare_many(
     try:
         with FileLock(output / ".lock", blocking=False):
             remaining = still_to_do(output / RESULTS_FILE, pairs)
+            for entry in read_entries(output / RESULTS_FILE):
+                on_entry(entry)
             with open(output / RESULTS_FILE, "a", encoding="utf-8") as results:
                 for entry in entries(remaining):
                     print(json.dumps(entry), file=results, flush=True)

@@ -8,6 +8,7 @@ from typing import Any
 
 from ..data.listing import ListedPair
 from ..io.files import digest, replacing
+from ..io.images import is_url
 from ..pipeline import ChangeCorrespondencePipeline
 from ..reports.words import describe
 from ..result import VERDICTS
@@ -53,13 +54,14 @@ def checked(entry: Any) -> Entry:
 
 
 def still_to_do(path: Path, pairs: Sequence[ListedPair]) -> list[ListedPair]:
-    """Drops from the file the errors and the results of replaced photos, as those pairs are compared again."""
-    pending = {(pair.before, pair.after): pair for pair in pairs if not pair.problem}
+    """Keeps in the file only the results that are known to hold: those of listed files that were not replaced."""
+    local = {(pair.before, pair.after): pair for pair in pairs if not (pair.problem or any(map(is_url, pair)))}
     done = set()
     with replacing(path) as partial, open(partial, "w", encoding="utf-8") as kept:
         for entry in read_entries(path) if path.exists() else ():
-            pair = pending.get(key := (entry["before"], entry["after"]))
-            if entry["verdict"] != ERROR and key not in done and (pair is None or stamp(pair) == entry["stamp"]):
+            key = entry["before"], entry["after"]
+            is_current = key in local and stamp(local[key]) == entry["stamp"]
+            if is_current and entry["verdict"] != ERROR and key not in done:
                 print(json.dumps(entry), file=kept)
                 done.add(key)
     return [pair for pair in pairs if (pair.before, pair.after) not in done]

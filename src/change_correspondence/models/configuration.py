@@ -19,6 +19,8 @@ class DetectorConfig(PreTrainedConfig):
         largest_whole_side: A frame of more than this many pixels squared is compared in tiles.
         smallest_change: The side of the smallest change that the weights were trained to find, in working pixels.
         candidates: Boxes proposed for each view. The default architecture proposes more in a crowded one.
+        pixels_are_fallback: Report changes that only the pixels show just when the model finds none. A tuned model
+            has learned what counts, but this still keeps it from a false all-clear.
     """
 
     # Whether a view's boxes are the objects that only it has, or every change wherever the object is.
@@ -31,6 +33,7 @@ class DetectorConfig(PreTrainedConfig):
     largest_whole_side: int = 384
     smallest_change: int = 8
     candidates: int = 100
+    pixels_are_fallback: bool = True
 
     def __post_init__(self, **kwargs: Any) -> None:
         check_format("The checkpoint", self.format, CHECKPOINT_FORMAT)

@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from safetensors import SafetensorError
 from transformers import AutoModel
 
 from ..io.files import read_recipe
@@ -16,7 +17,12 @@ EARLIER_DEFAULTS = [str(CHECKPOINTS / "0.1.0")]
 
 def load_model(name: str | os.PathLike | None = None, dtype: str | None = None) -> DetectorModel:
     """From a folder or a Hub name; without one, the bundled checkpoint. No code from the checkpoint is run."""
-    model = AutoModel.from_pretrained(name or DEFAULT_CHECKPOINT, trust_remote_code=False, dtype=dtype or "float32")
+    try:
+        model = AutoModel.from_pretrained(name or DEFAULT_CHECKPOINT, trust_remote_code=False, dtype=dtype or "float32")
+    except SafetensorError as error:
+        raise ValueError(
+            f"{name}: its weights are cut short, or only a Git LFS pointer; download them again"
+        ) from error
     if not isinstance(model.config, DetectorConfig):
         raise ValueError(f"{name} is a {model.config.model_type} model, not one of change-correspondence")
     return model

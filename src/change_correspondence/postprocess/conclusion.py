@@ -3,12 +3,14 @@
 import math
 from dataclasses import replace
 
+import cv2
 import numpy as np
 from PIL import Image
 
 from ..models.configuration import DetectorConfig
 from ..preprocess.merging import CONFIDENT_SCORE, without_repeats
-from ..result import BOX_KEYS, SIDES, Change, ReportedChange, Result
+from ..result import BOX_KEYS, SIDES, Change, ReportedChange, ReportedIgnore, Result
+from .ignoring import is_mostly_inside
 from .masks import change_mask
 from .options import PostprocessOptions
 from .pairing import Pairing
@@ -29,14 +31,19 @@ def conclude(prediction: Prediction, config: DetectorConfig, options: Postproces
         return [change for change in changes if is_wanted(change, pair.min_size, ignored)]
 
     ranked = wanted(model_changes(prediction, options.pairing, threshold))
-    if not isinstance(options.pairing, PaperPairing):
+    is_model_sure = bool(ranked) and ranked[0].score >= max(threshold, CONFIDENT_SCORE)
+    if not isinstance(options.pairing, PaperPairing) and not (config.pixels_are_fallback and is_model_sure):
         ranked = without_repeats(with_crowd_odds(ranked), wanted(pair.evidence.changes))
     changes = [change for change in ranked if change.score >= threshold]
     top_score = ranked[0].score if ranked else 0.0
 
-    recognised = prediction.recognised()
+    counted = prediction.counted_cells(ignored)
+    not_ignored = counted.sum((1, 2)) / prediction.counted_cells(None).sum((1, 2)).clip(1e-6)
+    is_all_ignored = ignored is not None and not counted[0].any()
+    recognised = prediction.recognised(counted)
     overlap = np.multiply(geometry.overlaps(), 1 if recognised is None else recognised)
     evidence = Evidence(
+        is_excluded=not changes and (is_all_ignored or pair.min_size > max(geometry.photo_sizes[0])),
         has_changes=bool(changes),
         doubt=top_score / threshold if threshold else 0,
         flaws=pair.evidence.flaws,
@@ -59,10 +66,12 @@ def conclude(prediction: Prediction, config: DetectorConfig, options: Postproces
         "min_size": math.ceil(smallest - 1e-6),
         "alignment": {
             "matrix": None if geometry.homography is None else geometry.homography.tolist(),
-            "overlap_before": round(float(overlap[0]), 3),
-            "overlap_after": round(float(overlap[1]), 3),
+            "overlap_before": round(float(overlap[0] * not_ignored[0]), 3),
+            "overlap_after": round(float(overlap[1] * not_ignored[1]), 3),
         },
     }
+    if ignored is not None and ignored.any():
+        result["ignored"] = reported_ignore(ignored)
     if options.return_masks:
         masks = (change_mask(prediction, changes, side, config.tells_kind) for side in (0, 1))
         result["masks"] = {name: Image.fromarray(mask * np.uint8(255)) for name, mask in zip(SIDES, masks, strict=True)}
@@ -92,7 +101,14 @@ def is_wanted(change: Change, min_size: float, ignored: np.ndarray | None) -> bo
     left, top, right, bottom = whole_pixels(change)[0]
     if max(right - left, bottom - top) < min_size:
         return False
-    return ignored is None or ignored[top:bottom, left:right].mean() <= 0.5
+    return ignored is None or not is_mostly_inside(change.boxes[0], ignored)
+
+
+def reported_ignore(mask: np.ndarray) -> ReportedIgnore:
+    outlines = cv2.findContours(mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    rectangles = (cv2.boundingRect(outline) for outline in outlines)
+    boxes = [dict(zip(BOX_KEYS, (x, y, x + width, y + height), strict=True)) for x, y, width, height in rectangles]
+    return {"share": round(np.count_nonzero(mask) / mask.size, 3), "boxes": boxes}
 
 
 def reported(change: Change, tells_kind: bool) -> ReportedChange:

@@ -7,7 +7,8 @@ import torch
 
 from ..geometry import Size, box_area, clip_boxes, size_of
 from ..io.boxes import parse_box
-from ..io.images import ImageInput, is_image, load_mask
+from ..io.images import ImageInput, is_image
+from ..io.masks import load_mask
 
 Regions = Iterable[Sequence[float] | Mapping[str, float]] | ImageInput
 
@@ -41,3 +42,8 @@ class IgnoredArea:
             left, top, right, bottom = clip_boxes(box, size).round().astype(int)
             mask[top:bottom, left:right] = True
         return mask
+
+
+def is_mostly_inside(box: np.ndarray, mask: np.ndarray) -> bool:
+    left, top, right, bottom = np.floor(box + 0.5).astype(int)
+    return bool(mask[top:bottom, left:right].mean() > 0.5)

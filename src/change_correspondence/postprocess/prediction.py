@@ -26,6 +26,7 @@ from ..preprocess.pair import PairGeometry, PreparedPair
 from ..result import Change
 from .pairing import Candidate, Match
 
+COUNTING_GRID = (32, 32)
 OUTLINE_SAMPLES = 24
 FLOW_NOISE_CELLS = 0.375
 INSCRIBED = (1 + np.array([rotation(degrees)[:2, 0] for degrees in range(0, 360, 45)])) / 2
@@ -110,16 +111,25 @@ class Prediction:
     def photo_boxes(self, change: Match) -> np.ndarray:
         return np.stack([self.photo_box(source, side) for side, source in enumerate(change.sources)])
 
-    def recognised(self) -> np.ndarray | None:
-        """For each view, the share of the frame's shared part that the model also finds in the other."""
+    def counted_cells(self, ignored: np.ndarray | None) -> np.ndarray:
+        """`(2, rows, columns)`: how much of each cell both views show, outside the `ignored` mask on `before`."""
+        geometry = self.geometry
+        cells = COUNTING_GRID if self.visibility is None else size_of(self.visibility[0])
+        shown = cv2.resize(geometry.frame_mask.astype(np.float32), cells, interpolation=cv2.INTER_AREA)
+        centers = cell_centers(cells) * self.frame_size / cells
+        landings = np.stack([project_points(centers, geometry.to_other_view(side)) for side in (0, 1)])
+        counted = shown * inside(landings, self.frame_size)
+        if ignored is not None:
+            in_before = project_points(np.stack([centers, landings[1]]), geometry.to_photo(0))
+            pixels = in_before.clip(0, np.subtract(size_of(ignored), 1)).astype(int)
+            counted *= ~ignored[pixels[..., 1], pixels[..., 0]]
+        return counted
+
+    def recognised(self, counted: np.ndarray) -> np.ndarray | None:
+        """For each view, the share of the `counted` cells that the model also finds in the other."""
         if self.visibility is None:
             return None
-        cells = size_of(self.visibility[0])
-        valid = cv2.resize(self.geometry.frame_mask.astype(np.float32), cells, interpolation=cv2.INTER_AREA)
-        centers = cell_centers(cells) * self.frame_size / cells
-        landings = np.stack([project_points(centers, self.geometry.to_other_view(side)) for side in (0, 1)])
-        valid = valid * inside(landings, self.frame_size)
-        return ((self.visibility > 0.5 * valid) * valid).sum((1, 2)) / valid.sum((1, 2)).clip(1e-6)
+        return ((self.visibility > 0.5 * counted) * counted).sum((1, 2)) / counted.sum((1, 2)).clip(1e-6)
 
 
 def predictions(outputs: Mapping[str, Any], inputs: Mapping[str, Any], config: DetectorConfig) -> list[Prediction]:

@@ -21,13 +21,14 @@ FLAWS = {
 class Evidence:
     """All that the verdict rests on. No field has a default, so none can be forgotten."""
 
+    is_excluded: bool  # the options leave nothing that could be reported
     has_changes: bool
     doubt: float  # the best score, as a share of the threshold
     flaws: tuple[Flaw | None, Flaw | None]
     is_mirrored: bool
     is_aligned: bool  # a homography fits
     recognised: float | None  # the share of the common view that the model finds in both; None if it cannot tell
-    overlap: float  # the share of a whole photo that was compared, in the photo where it is larger
+    overlap: float  # the share of a photo that was recognised, in the photo where it is larger; ignored parts aside
 
 
 class Decision(NamedTuple):
@@ -47,6 +48,9 @@ def decide(evidence: Evidence, min_overlap: float) -> Decision:
 
 def why_not_comparable(evidence: Evidence, min_overlap: float) -> Decision | None:
     """What makes even the changes that were found worthless."""
+    if evidence.is_excluded:
+        reason = "Nothing was compared: the whole view is ignored, or the smallest change is larger than the photo."
+        return refused("nothing_to_compare", reason)
     unseen = [flaw for flaw in evidence.flaws if flaw in ("blank", "dark", "noise")]
     # An object may be all there is on a bare wall.
     is_bare_wall = unseen == ["blank"] and evidence.has_changes and can_match_places(evidence)

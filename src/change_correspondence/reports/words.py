@@ -23,14 +23,16 @@ def headline(result: Result) -> str:
 def details(result: Result) -> list[str]:
     """How much was compared and how finely; or, if nothing was, what to try."""
     if result["verdict"] == "not_comparable":
-        return [ADVICE]
+        return [ADVICE] if result.get("cause") in (None, "too_little_shared", "unaligned", "disagreement") else []
     alignment = result["alignment"]
     lines = [
         f"Compared {alignment['overlap_before']:.0%} of the before photo with {alignment['overlap_after']:.0%} of the"
         f" after photo, for changes down to {result['min_size']} px."
     ]
+    if "ignored" in result:
+        lines.append(f"{result['ignored']['share']:.0%} of the before photo was ignored.")
     if alignment["matrix"] is None:
-        lines.append("No homography fits these views, so the place of a missing object is approximate.")
+        lines.append("These views could not be aligned, so the place of a missing object is approximate.")
     return lines
 
 

@@ -108,7 +108,7 @@ def fine_tune(
     validation = Validation(held_out, config.threshold)
     start = validation.at_own_threshold(model)
 
-    config.working_size = working_size
+    config.working_size, config.pixels_are_fallback = working_size, True
     if isinstance(pairs, StreamedPairs):
         batches: LabelledBatches = StreamedBatches(
             config, partial(kept_rows, pairs, holdout), batch_size, seed, partial(draw_row, config, pairs.name)

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ...geometry import mask_regions, size_of
-from ...io.images import load_image, load_mask
+from ...io.images import load_image
+from ...io.masks import load_mask
 from ..schema import LabelledChange, LabelledPair
 from .files import Options, find, load_photo, not_black, require
 
