@@ -4,14 +4,14 @@ import os
 from collections.abc import Iterable, Iterator
 from copy import deepcopy
 from dataclasses import fields
-from functools import lru_cache, partial
+from functools import partial
 from itertools import chain
 from typing import Any
 
 import torch
 from transformers import Pipeline
 
-from .io.images import is_image
+from .io.images import ImageInput, is_image
 from .matching.learned import LearnedMatcher
 from .models.loading import load_model
 from .postprocess.analysis import Analysis
@@ -20,7 +20,7 @@ from .postprocess.prediction import predictions
 from .preprocess.batching import Prepared, by_shape, in_batches, overlapped
 from .preprocess.loading import RecentPhotos
 from .preprocess.options import PreprocessOptions
-from .processing import MODEL_INPUTS, ChangeCorrespondenceProcessor, Pair, is_pair
+from .processing import MODEL_INPUTS, ChangeCorrespondenceProcessor, Pair, as_rows, is_pair
 from .result import Result
 
 Options = dict[str, Any]
@@ -43,24 +43,36 @@ class ChangeCorrespondencePipeline(Pipeline):
     processor: Any
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        self.load_aligner = lru_cache(maxsize=1)(LearnedMatcher)
+        self.aligners: dict[Any, LearnedMatcher] = {}
         super().__init__(*args, **kwargs)
         self.processor = self.processor or ChangeCorrespondenceProcessor(self.model.config)
         self.model.eval()
 
-    def __call__(self, inputs: Pair | Iterable[Pair], *, batch_size: int | None = None, **options: Any) -> Any:  # type: ignore[override]
+    def __call__(  # type: ignore[override]
+        self,
+        inputs: Any,
+        after: ImageInput | None = None,
+        *,
+        batch_size: int | None = None,
+        num_workers: int | None = None,
+        **options: Any,
+    ) -> Any:
         """One pair gives a result, a list gives a list, and any other iterable gives an iterator.
 
         Args:
             inputs: Pairs, each `(before, after)` or `{"before": ..., "after": ...}`. An image is a path, URL, PIL
                 image, array or tensor.
+            after: The second photo, if `inputs` is the first.
+            num_workers: Taken, as by other pipelines, but not used: a `batch_size` above 1 reads ahead on a thread.
             batch_size: How many pairs go through the model together. Above 1, the next are read meanwhile.
             options: The fields of `PreprocessOptions` and `PostprocessOptions`, such as `threshold` and `ignore`.
         """
+        inputs = as_rows(inputs) if after is None else (inputs, after)
         if is_pair(inputs) or is_image(inputs):
-            before, _, after = self._sanitize_parameters(**options)
+            preprocessing, _, postprocessing = self._sanitize_parameters(**options)
             self.chosen_batch_size(batch_size)
-            return result_or_raise(self.compare([self.preprocess(inputs, **before)], after)[0])  # type: ignore[arg-type]
+            prepared = self.preprocess(inputs, **preprocessing)  # type: ignore[arg-type]
+            return result_or_raise(self.compare([prepared], postprocessing)[0])
         results = map(result_or_raise, self.attempts(inputs, batch_size, **options))  # type: ignore[arg-type]
         return list(results) if isinstance(inputs, list | tuple) else results
 
@@ -79,7 +91,7 @@ class ChangeCorrespondencePipeline(Pipeline):
         """As a call on many pairs, but a pair that cannot be compared gives its error, and the rest go on."""
         before, _, after = self._sanitize_parameters(**options)
         batch_size, before = self.chosen_batch_size(batch_size), before | {"load": RecentPhotos()}
-        batches = in_batches((self.try_preprocess(pair, before) for pair in pairs), batch_size)
+        batches = in_batches((self.try_preprocess(pair, before) for pair in as_rows(pairs)), batch_size)
         # With one pair at a time, a live source gets each answer before it is asked for the next pair.
         apply = overlapped if batch_size > 1 else map
         return chain.from_iterable(apply(partial(self.compare, options=after), batches))
@@ -116,7 +128,9 @@ class ChangeCorrespondencePipeline(Pipeline):
         if unknown := options.keys() - {*known, "local_files_only"}:
             raise TypeError(f"unknown option {', '.join(sorted(unknown))}; the options are {', '.join(known)}")
         if isinstance(options.get("aligner"), str | os.PathLike):
-            options["aligner"] = self.load_aligner(options["aligner"], self.device)
+            name = options["aligner"]
+            self.aligners = {name: self.aligners.get(name) or LearnedMatcher(name, self.device)}  # keeps the last
+            options["aligner"] = self.aligners[name]
         return checked_options(PreprocessOptions, options), {}, checked_options(PostprocessOptions, options)
 
     def preprocess(self, pair: Pair, **options: Any) -> dict[str, Any]:  # type: ignore[override]

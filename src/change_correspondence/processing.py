@@ -31,6 +31,18 @@ def is_pair(inputs: Any) -> bool:
     return isinstance(inputs, Mapping) or (isinstance(inputs, list | tuple) and any(map(is_image, inputs)))
 
 
+def as_rows(inputs: Any) -> Any:
+    """A table of columns as a list of pairs: a DataFrame, or a slice or batch of a dataset. Anything else stays."""
+    is_table = hasattr(inputs, "iloc") or (isinstance(inputs, Mapping) and isinstance(inputs.get("before"), list))
+    if not is_table:
+        return inputs
+    if not {"before", "after"} <= set(inputs.keys()):
+        raise ValueError(f'a table of pairs needs the columns "before" and "after", but has {list(inputs.keys())}')
+    if getattr(inputs, "ndim", 2) == 1:  # one row of a DataFrame
+        return inputs["before"], inputs["after"]
+    return list(zip(inputs["before"], inputs["after"], strict=True))
+
+
 def images_of(pair: Pair) -> tuple[ImageInput, ImageInput]:
     if isinstance(pair, Mapping):
         if not {"before", "after"} <= pair.keys():
@@ -76,6 +88,7 @@ class ChangeCorrespondenceProcessor:
         """
         if return_tensors != "pt":
             raise ValueError('return_tensors must be "pt"')
+        images = as_rows(images)
         pairs: Sequence[Any] = [images] if is_pair(images) or is_image(images) else images  # type: ignore[assignment]
         if not pairs:
             raise ValueError("there are no pairs to process")

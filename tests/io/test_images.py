@@ -55,7 +55,7 @@ def test_url(tmp_path, monkeypatch):
         server.shutdown()
 
 
-@pytest.mark.parametrize("array", [PHOTO[:4], PHOTO - 128.0, PHOTO * np.nan, PHOTO[None]], ids=range(4))
+@pytest.mark.parametrize("array", [PHOTO[:4], PHOTO - 128.0, PHOTO * np.nan, np.stack([PHOTO] * 2)], ids=range(4))
 def test_array_that_is_no_photo_is_refused(array):
     with pytest.raises(ImageError):
         load_image(array)

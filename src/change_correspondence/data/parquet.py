@@ -9,6 +9,7 @@ from datasets import Features, Image, List, Value
 from pyarrow.parquet import ParquetWriter
 
 from ..io.files import replacing
+from ..result import BOX_KEYS
 from .rows import IMAGE_FIELDS, Row
 
 GROUP_ROWS = 20  # held in memory while writing, and read together while streaming
@@ -44,3 +45,20 @@ def write_shard(rows: Iterable[Row], path: Path) -> int:
             writer.write_table(pa.Table.from_pylist(group, FEATURES.arrow_schema))
             count += len(group)
     return count
+
+
+PIXEL_BOX = dict.fromkeys(BOX_KEYS, Value("int32"))
+# For `Dataset.map`, which cannot infer the type of `changes` from pairs that have none.
+RESULT_FEATURES = Features(
+    verdict=Value("string"),
+    changes=List({"score": Value("float64"), "kind": Value("string"), "box_before": PIXEL_BOX, "box_after": PIXEL_BOX}),
+    cause=Value("string"),
+    reason=Value("string"),
+    top_score=Value("float64"),
+    min_size=Value("int32"),
+    alignment={
+        "matrix": List(List(Value("float64"))),
+        "overlap_before": Value("float64"),
+        "overlap_after": Value("float64"),
+    },
+)

@@ -1,12 +1,15 @@
 """Reads whatever stands for a photo into uint8 RGB, as a viewer would show it."""
 
+import base64
 import io
 import os
+import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pillow_heif
@@ -17,7 +20,7 @@ from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 from ..geometry import Size, mean_side
 from .files import replacing
 
-ImageInput = str | os.PathLike | bytes | Image.Image | np.ndarray | torch.Tensor
+ImageInput = str | os.PathLike | bytes | Image.Image | np.ndarray | torch.Tensor | io.IOBase
 MIN_SIDE = 16
 MAX_PIXELS = 120_000_000
 TOO_LARGE = f"photos of more than {MAX_PIXELS // 10**6} megapixels are not read; shrink or crop it"
@@ -25,6 +28,7 @@ URL_TIMEOUT_SECONDS = 30
 MOST_DOWNLOAD_BYTES, MOST_DOWNLOAD_SECONDS = 400_000_000, 300
 RAW_SUFFIXES = {".dng", ".cr2", ".cr3", ".nef", ".nrw", ".arw", ".raf", ".orf", ".rw2", ".pef", ".srw"}
 IS_RAW = "camera RAW files are not read; export it as a JPEG or TIFF"  # Pillow would read only the small preview
+BASE64_IMAGE = re.compile(r"(?:data:image/[^,]*,)?([A-Za-z0-9+/\r\n]{256,}+[=\r\n]*)")
 DNG_VERSION = 50706  # a TIFF tag
 TURNS = {  # for each EXIF orientation
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -44,7 +48,25 @@ class ImageError(ValueError):
 
 
 def is_image(value: object) -> bool:
-    return isinstance(value, ImageInput)
+    return isinstance(value, ImageInput) or is_undecoded(value)
+
+
+def is_undecoded(value: object) -> bool:
+    """What `datasets` gives for an image column that it does not decode."""
+    return isinstance(value, Mapping) and value.keys() == {"bytes", "path"}
+
+
+def unwrapped(image: Any) -> ImageInput:
+    """A file's bytes or path, from the wrappings that they come in."""
+    if is_undecoded(image):
+        return image["bytes"] or image["path"]
+    if isinstance(image, io.IOBase):
+        if image.seekable():
+            image.seek(0)
+        return image.read()
+    if isinstance(image, str) and (encoded := BASE64_IMAGE.fullmatch(image)) and not os.path.exists(image):
+        return base64.b64decode(encoded[1] + "==")
+    return image
 
 
 def load_image(image: ImageInput) -> np.ndarray:
@@ -54,6 +76,7 @@ def load_image(image: ImageInput) -> np.ndarray:
 
 def load_reduced(image: ImageInput, side: float | None) -> tuple[np.ndarray, Size]:
     """The pixels and their full size. A JPEG file is decoded smaller if `side` squared pixels are enough."""
+    image = unwrapped(image)
     with reading(image):
         opened, (width, height) = open_image(image, side)
         if min(height, width) < MIN_SIDE:
@@ -144,7 +167,8 @@ def in_srgb(image: Image.Image) -> Image.Image:
 
 
 def fetched(image: ImageInput) -> ImageInput:
-    """An image that can be read twice without a second download."""
+    """An image that can be read twice without a second download or an open file."""
+    image = unwrapped(image)
     return Download(str(image)) if is_url(image) else image
 
 
@@ -182,6 +206,8 @@ def download(url: str) -> bytes:
 
 
 def from_array(array: np.ndarray) -> Image.Image:
+    if array.ndim == 4 and len(array) == 1:
+        array = array[0]
     if array.ndim == 3 and array.shape[0] <= 4 < array.shape[2]:
         array = array.transpose(1, 2, 0)
     if array.ndim not in (2, 3) or (array.ndim == 3 and array.shape[2] > 4) or not array.size:

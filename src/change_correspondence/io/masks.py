@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .images import ImageError, ImageInput, flatten, name_of, open_image, reading
+from .images import ImageError, ImageInput, flatten, name_of, open_image, reading, unwrapped
 
 MOST_CLASSES = 24  # an image with more levels has soft or compressed edges
 DARK, BRIGHT = 48, 207
@@ -13,6 +13,7 @@ def load_mask(image: ImageInput) -> np.ndarray:
     """True on the marks: anything on a transparent layer, anything but black on black, or colour on white."""
     if isinstance(image, np.ndarray) and image.dtype == bool and image.ndim == 2:
         return image
+    image = unwrapped(image)
     with reading(image):
         opened = open_image(image, None)[0]
         pixels = np.asarray(flatten(opened))

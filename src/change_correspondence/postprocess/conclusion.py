@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from ..models.configuration import DetectorConfig
-from ..preprocess.merging import CONFIDENT_SCORE, without_repeats
+from ..preprocess.merging import CONFIDENT_SCORE, repeated_by, without_repeats
 from ..result import BOX_KEYS, SIDES, Change, ReportedChange, ReportedIgnore, Result
 from .ignoring import is_mostly_inside
 from .masks import change_mask
@@ -31,9 +31,11 @@ def conclude(prediction: Prediction, config: DetectorConfig, options: Postproces
         return [change for change in changes if is_wanted(change, pair.min_size, ignored)]
 
     ranked = wanted(model_changes(prediction, options.pairing, threshold))
-    is_model_sure = bool(ranked) and ranked[0].score >= max(threshold, CONFIDENT_SCORE)
-    if not isinstance(options.pairing, PaperPairing) and not (config.pixels_are_fallback and is_model_sure):
-        ranked = without_repeats(with_crowd_odds(ranked), wanted(pair.evidence.changes))
+    if not isinstance(options.pairing, PaperPairing):
+        from_pixels = wanted(pair.evidence.changes)
+        if config.pixels_are_fallback:
+            from_pixels = as_fallback(from_pixels, ranked, threshold)
+        ranked = without_repeats(with_crowd_odds(ranked), from_pixels)
     changes = [change for change in ranked if change.score >= threshold]
     top_score = ranked[0].score if ranked else 0.0
 
@@ -83,6 +85,14 @@ def model_changes(prediction: Prediction, pairing: Pairing, threshold: float) ->
     before, after = (prediction.candidates(side, lowest) for side in (0, 1))
     matches = pairing(before, after, threshold, prediction.geometry.homography is not None)
     return [ModelChange(match.score, match.kind, prediction.photo_boxes(match), match) for match in matches]
+
+
+def as_fallback(from_pixels: list[Change], from_model: list[Change], threshold: float) -> list[Change]:
+    """None if the model has something to report; otherwise, those about which it has no firm opinion."""
+    confident = [change for change in from_model if change.score >= CONFIDENT_SCORE]
+    if any(change.score >= threshold for change in confident):
+        return []
+    return [change for change in from_pixels if not repeated_by(change, confident).any()]
 
 
 def with_crowd_odds(changes: list[Change]) -> list[Change]:

@@ -16,10 +16,9 @@ EXPLAINED_SHARE = 0.2
 def without_repeats(preferred: list[Change], others: list[Change]) -> list[Change]:
     """Both lists, best first. One of `others` that repeats a preferred change only lends it its score."""
     merged = list(preferred)
-    boxes = np.reshape([change.boxes for change in preferred], (-1, 2, 4))
     scores = np.array([change.score for change in preferred])
     for other in others:
-        is_repeat = repeated_by(other, boxes, scores)
+        is_repeat = repeated_by(other, preferred)
         if is_repeat.any():
             best = int(np.argmax(scores * is_repeat))
             merged[best] = replace(merged[best], score=max(merged[best].score, other.score))
@@ -28,8 +27,10 @@ def without_repeats(preferred: list[Change], others: list[Change]) -> list[Chang
     return sorted(merged, key=lambda change: -change.score)
 
 
-def repeated_by(other: Change, boxes: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """Which of the `(n, 2, 4)` boxes are about the same thing as `other`."""
+def repeated_by(other: Change, changes: list[Change]) -> np.ndarray:
+    """Which of the changes are about the same thing as `other`."""
+    boxes = np.reshape([change.boxes for change in changes], (-1, 2, 4))
+    scores = np.array([change.score for change in changes])
     overlap = box_iou(boxes, other.boxes).mean(-1)
     covered = (shared_area(boxes, other.boxes) / box_area(other.boxes)).mean(-1)
     # Subtraction may see only a part of a thing, and a tuned model may have learned to draw loose boxes.
