@@ -9,7 +9,9 @@ import datasets
 import pandas
 import pytest
 import torch
+from transformers import AutoImageProcessor
 
+from change_correspondence import DEFAULT_CHECKPOINT
 from change_correspondence.data.parquet import RESULT_FEATURES
 from change_correspondence.io.images import load_image
 
@@ -47,3 +49,17 @@ def test_inputs_can_be_moved_and_cast(pipe, example):
     inputs = pipe.processor(example).to("cpu", torch.float16)
     (result,) = pipe.processor.post_process_change_correspondence(pipe.model(**inputs), inputs)
     assert len(result["changes"]) == len(pipe(example)["changes"])
+
+
+def test_outputs_as_a_tuple(pipe, example):
+    inputs = pipe.processor(example)
+    boxes, scores, *_ = pipe.model(**inputs, return_dict=False)
+    outputs = pipe.model(**inputs)
+    assert torch.equal(boxes, outputs.boxes) and torch.equal(scores, outputs.scores)
+
+
+def test_the_image_processor_is_the_processor(pipe, example, tmp_path):
+    pipe.save_pretrained(tmp_path)
+    for checkpoint in DEFAULT_CHECKPOINT, tmp_path:
+        inputs = AutoImageProcessor.from_pretrained(checkpoint)(images=example, return_tensors="pt")
+        assert torch.equal(inputs["pixel_values"], pipe.processor(example)["pixel_values"])

@@ -1,6 +1,6 @@
 """Find what changed between two photos. Importing this package registers its task, model and processor."""
 
-from transformers import AutoConfig, AutoModel, AutoProcessor
+from transformers import AutoConfig, AutoImageProcessor, AutoModel, AutoProcessor
 from transformers.pipelines import PIPELINE_REGISTRY
 
 from .drawing import draw
@@ -35,6 +35,7 @@ for _model in ChangeCorrespondenceModel, CywsModel, SimSacModel:
     _config = _model.config_class
     AutoConfig.register(_config.model_type, _config)
     AutoModel.register(_config, _model)
+    AutoImageProcessor.register(_config, image_processor_classes={"pil": ChangeCorrespondenceProcessor})
     AutoProcessor.register(_config, ChangeCorrespondenceProcessor)
 PIPELINE_REGISTRY.register_pipeline(
     "change-correspondence",

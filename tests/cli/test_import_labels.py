@@ -127,3 +127,14 @@ def test_only_box_columns_are_read_as_boxes(imported):
         f"before,after,xmin,ymin,xmax,ymax,before_x,before_y,before_width,before_hieght\n{photos}" + ",1,1,9,9" * 2
     )
     assert "no column before_height" in imported("csv", misspelt)[1]
+
+
+def test_another_code_page_is_refused(imported):
+    labels = "before,after,kind,scene\nbefore/b.jpg,after/b.jpg,unchanged,кухня"
+    assert "save it as UTF-8" in imported("csv", labels.encode("cp1251"))[1]
+
+
+def test_heic_photos_become_ones_that_datasets_opens(imported, tmp_path):
+    Image.open(tmp_path / "after/b.jpg").save(tmp_path / "after/b.heic")
+    imported("csv", "before,after,kind\nbefore/b.jpg,after/b.heic,unchanged")
+    assert sorted(path.suffix for path in (tmp_path / "pairs").iterdir()) == [".jpg", ".jsonl", ".png"]

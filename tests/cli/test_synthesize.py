@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import datasets
@@ -121,3 +122,12 @@ def test_validation_pairs_use_other_photos(synthesize, photo_folder, tmp_path):
 def test_a_folder_with_other_files_is_refused(synthesize, tmp_path):
     (tmp_path / "README.md").write_text("mine")
     assert synthesize(tmp_path)[0] == 2 and (tmp_path / "README.md").read_text() == "mine"
+
+
+def test_a_truncated_photo_is_passed_over_and_edited_labels_are_noticed(command, photo_folder, tmp_path, caplog):
+    shutil.copytree(photo_folder, photos := tmp_path / "photos")
+    os.truncate(photos / "images/1.jpg", 2000)
+    arguments = "synthesize", photos, tmp_path / "set", "--pairs", 4, "--size", "96x96", "--workers", 0
+    assert command(*arguments)[0] == 0 and "1.jpg" in caplog.text
+    (photos / "instances.json").write_text((photos / "instances.json").read_text().replace("170", "171"))
+    assert "labels_digest" in command(*arguments)[2]

@@ -73,3 +73,14 @@ def test_files_of_a_later_release_are_refused(command, tmp_path):
     with_later_format("start/config.json")
     with pytest.raises(ValueError, match="later release"):
         AutoModel.from_pretrained("start")
+
+
+def test_a_stopped_run_is_not_published_and_a_finished_one_restores_its_model(command):
+    assert "only partly trained" in command("publish", "model", "stopped", "--dry-run", "staged")[2]
+    command(*TRAIN.split())
+    weights = Path("stopped/model.safetensors").read_bytes()
+    Path("stopped/model.safetensors").unlink()
+    command(*TRAIN.split())
+    assert Path("stopped/model.safetensors").read_bytes() == weights
+    assert command("publish", "model", "stopped", "--dry-run", "staged")[0] == 0
+    assert not json.loads(Path("staged/config.json").read_text())["learned_kinds"]

@@ -1,6 +1,7 @@
 import base64
 import json
 import os
+import shutil
 import subprocess
 import sys
 import threading
@@ -15,7 +16,7 @@ from PIL import Image
 from scenes import TABLE, assert_same, tiny_simsac
 from transformers import pipeline
 
-from change_correspondence.data.sources import open_pairs
+from change_correspondence.data.sources import open_pairs, open_splits
 
 
 class StandInHub(BaseHTTPRequestHandler):
@@ -39,9 +40,8 @@ class StandInHub(BaseHTTPRequestHandler):
         home = f"http://127.0.0.1:{self.server.server_port}"
         if self.path.endswith("/repos/create"):
             repo |= {} if repo else json.loads(body) | {"files": {}}
-            self.reply(
-                200, {"url": f"{home}/{ {'model': '', 'dataset': 'datasets/', 'space': 'spaces/'}[repo['type']] }me/it"}
-            )
+            prefix = {"dataset": "datasets/", "space": "spaces/"}.get(repo.get("type"), "")
+            self.reply(200, {"url": f"{home}/{prefix}me/it"})
         elif "/preupload/" in self.path:
             files = [x | {"uploadMode": "regular", "shouldIgnore": False} for x in json.loads(body)["files"]]
             self.reply(200, {"files": files})
@@ -108,7 +108,7 @@ def test_publish_load_tune_and_reload(command, pipe, example, labelled, tmp_path
     environment = os.environ | {"HF_MODULES_CACHE": str(tmp_path / "modules")}
     for result in json.loads(subprocess.run(arguments, stdout=subprocess.PIPE, check=True, env=environment).stdout):
         assert_same(result, pipe(example))
-    assert files_in(tmp_path / "saved").keys() == {"config.json", "model.safetensors"}
+    assert files_in(tmp_path / "saved").keys() == {"config.json", "preprocessor_config.json", "model.safetensors"}
     assert "auto_map" not in (tmp_path / "saved/config.json").read_text()
 
     command("train", "--model", published, "--data", labelled, "--output", tmp_path / "tuned", "--steps", 1)
@@ -156,3 +156,26 @@ def test_space_has_a_wheel_with_everything(command, tmp_path):
     with zipfile.ZipFile(*tmp_path.glob("*.whl")) as wheel:
         names = {name.rsplit("/")[-1] for name in wheel.namelist()}
     assert {"model.safetensors", "verdict.html", "unrelated.jpg", "model.md", "METADATA", "LICENSE"} <= names
+
+
+def test_a_dataset_keeps_its_own_card_licence_and_every_split(command, labelled, tmp_path):
+    for split in "val", "validation", "night-time":
+        shutil.copytree(labelled, tmp_path / "mine" / split)
+    (tmp_path / "mine/README.md").write_text("---\nlicense: cc-by-4.0\n---\nOur warehouse.")
+    (tmp_path / "mine/LICENSE.txt").write_text("Terms")
+    command("publish", "dataset", tmp_path / "mine", "--dry-run", staged := tmp_path / "staged")
+    card = DatasetCard.load(staged / "README.md")
+    assert (card.data.license, card.text.strip()) == ("cc-by-4.0", "Our warehouse.")
+    assert (staged / "LICENSE.txt").read_text() == "Terms"
+    assert open_splits(staged).keys() == {"val", "validation", "night_time"}
+
+
+def test_an_upload_that_failed_can_be_repeated(command, hub):
+    hub |= {"type": "model", "files": {".gitattributes": b""}}
+    assert command("publish", "model", "--repo", "me/it")[0] == 0 and "model.safetensors" in hub["files"]
+
+
+def test_the_processor_can_be_pushed(pipe, hub, monkeypatch):
+    monkeypatch.setattr("transformers.utils.hub.create_and_tag_model_card", lambda *_, **__: ModelCard(""))
+    pipe.processor.push_to_hub("me/it")
+    assert json.loads(hub["files"]["config.json"])["threshold"] == pipe.threshold

@@ -26,7 +26,11 @@ def test_stock_trainer(labelled, tmp_path, build):
     arguments = TrainingArguments(tmp_path, remove_unused_columns=False, report_to=[], **sizes)
     trainer = Trainer(model, arguments, Collator(model.config), rows)
     assert np.isfinite(trainer.train().training_loss)
-    assert np.isfinite(trainer.evaluate(rows.select(range(3)))["eval_loss"])
+    trainer.args.per_device_eval_batch_size = 1
+    trainer.compute_metrics = lambda found: {"pairs": len(found.label_ids["boxes"])}
+    first, again = (trainer.evaluate(rows.select(range(3, 6))) for _ in range(2))
+    assert first["eval_pairs"] == 3 and first["eval_loss"] == again["eval_loss"]
+    assert len(trainer.predict(rows.select(range(3, 6))).predictions[0]) == 3
     tuned = AutoModel.from_pretrained(tmp_path / "checkpoint-2")
     assert not torch.equal(start.cpu(), torch.nn.utils.parameters_to_vector(tuned.parameters()))
 
@@ -43,7 +47,7 @@ def test_crops_keep_boxes_on_their_objects():
     box = np.array([700.0, 300, 820, 360])
     pair = LabelledPair(np.zeros_like(after), after, [LabelledChange("added", box, box)], np.eye(3))
     torch.manual_seed(0)
-    batch = Collator(ChangeCorrespondenceConfig(working_size=512))([pair] * 12)
+    batch = Collator(ChangeCorrespondenceConfig(working_size=512))([pair] * 12)["augmented"]
     boxed = [(x[1, 0], box[1, 0]) for x, box in zip(batch["pixel_values"], batch["labels"]["boxes"], strict=True)]
     assert sum(bool(box.any()) for _, box in boxed) > 6
     for view, box in (each for each in boxed if each[1].any()):
@@ -79,5 +83,20 @@ def test_readers_of_one_stream_take_disjoint_rows():
 def test_comparable_pairs_alone_still_teach_what_is_not_comparable():
     torch.manual_seed(0)
     pair = LabelledPair(TABLE[::4, ::4], TABLE[::4, ::4], homography=np.eye(3))
-    shares = Collator(CONFIG)([pair] * 60)["labels"]["visibility"].mean((1, 2, 3))
+    shares = Collator(CONFIG)([pair] * 60)["augmented"]["labels"]["visibility"].mean((1, 2, 3))
     assert 2 <= (shares == 0).sum() <= 12 and shares.median() > 0.3
+
+
+def test_an_unfrozen_backbone_stays_so():
+    model = AutoModel.from_pretrained(DEFAULT_CHECKPOINT)
+    assert not any(weight.requires_grad for weight in model.backbone.parameters())
+    model.backbone.requires_grad_(True)
+    assert all(weight.requires_grad for weight in model.train().backbone.parameters())
+
+
+def test_a_pair_and_its_reverse_are_held_out_together():
+    photos = [TABLE[:32, :32] + level for level in range(12)]
+    rows = [encode_pair(LabelledPair(photos[index], photos[index ^ 1])) for index in range(12)]
+    holdout = choose_holdout(survey(rows, ""), 0)
+    assert {index ^ 1 for index in holdout.indices} == set(holdout.indices)
+    assert [index for index, row in enumerate(rows) if holdout.holds(row)] == holdout.indices

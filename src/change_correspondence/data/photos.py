@@ -33,6 +33,10 @@ class Photo(NamedTuple):
     mask_files: tuple[Path, ...] | None = None
     license: str = ""
 
+    def label_bytes(self) -> bytes:
+        """It differs once the photo's annotations or masks have been edited."""
+        return json.dumps([self.annotations, [file.stat().st_size for file in self.mask_files or ()]]).encode()
+
     @property
     def objects(self) -> list[Annotation]:
         return found_objects(self.path, self.name, self.mask_files) if self.annotations is None else self.annotations

@@ -42,7 +42,7 @@ def open_splits(name: str | Path, streaming: bool = False) -> dict[str, Pairs]:
     if path.name == METADATA or (path / METADATA).is_file():
         return {"train": read_pairs(path if path.is_dir() else path.parent)}
     if folders := sorted(metadata.parent for metadata in path.glob(f"*/{METADATA}")):
-        return {SPLIT_NAMES.get(folder.name, folder.name): read_pairs(folder) for folder in folders}
+        return with_usual_names({folder.name: read_pairs(folder) for folder in folders})
     if path.is_file() and path.suffix.lower() != ".parquet":
         raise ValueError(f"{name} is not a Parquet file; `import` turns CSV and COCO labels into pairs")
     if path.is_dir() and not any(path.rglob("*.parquet")):
@@ -66,8 +66,17 @@ def open_splits(name: str | Path, streaming: bool = False) -> dict[str, Pairs]:
     for split, rows in splits.items():
         for column in set(IMAGE_FIELDS) & set(rows.column_names or ()):
             rows = rows.cast_column(column, Image(decode=False))
-        opened[SPLIT_NAMES.get(split, split)] = (StreamedPairs if streaming else StoredPairs)(rows, f"{name}, {split}")
-    return opened
+        opened[split] = (StreamedPairs if streaming else StoredPairs)(rows, f"{name}, {split}")
+    return with_usual_names(opened)
+
+
+def with_usual_names(splits: dict[str, Pairs]) -> dict[str, Pairs]:
+    """`val` becomes `validation`, unless a split has that name already."""
+    renamed: dict[str, Pairs] = {}
+    for name, pairs in splits.items():
+        usual = SPLIT_NAMES.get(name, name)
+        renamed[name if usual in splits or usual in renamed else usual] = pairs
+    return renamed
 
 
 def own_cache(folder: Path) -> str:

@@ -1,13 +1,25 @@
 """Labelled pairs in a `datasets` image folder, whose `metadata.jsonl` has one pair a line."""
 
 import json
+import shutil
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from ..io.files import new_folder, read_text
+from ..io.images import load_image
 from ..io.tables import find_file
 from ..result import SIDES
-from .rows import FILE_FIELDS, IMAGE_FIELDS, Row, decode_row, encode_pair, file_bytes, naming, parse_labels
+from .rows import (
+    FILE_FIELDS,
+    IMAGE_FIELDS,
+    Row,
+    decode_row,
+    encode_image,
+    encode_pair,
+    file_bytes,
+    naming,
+    parse_labels,
+)
 from .schema import LabelledPair
 
 METADATA = "metadata.jsonl"
@@ -71,14 +83,25 @@ def write_rows(rows: Iterable[Row], folder: str | Path) -> int:
         for count, row in enumerate(rows, 1):
             names = {}
             for name in (name for name in FILE_FIELDS if row.get(name) is not None):
-                is_path = isinstance(file := row[name], Path)
-                suffix = file.suffix.lower() if is_path else ".npy" if name == "flow" else ".png"
-                target = f"{count:07}_{name}{suffix}"
-                if not is_path or (first := copied.setdefault(file, target)) == target:
+                file = row[name]
+                if isinstance(file, Path):
+                    copied[file] = copied.get(file) or copy_photo(file, partial / f"{count:07}_{name}")
+                    names[FILE_COLUMNS[name]] = copied[file]
+                else:
+                    target = f"{count:07}_{name}{'.npy' if name == 'flow' else '.png'}"
                     (partial / target).write_bytes(file_bytes(file))
-                names[FILE_COLUMNS[name]] = first if is_path else target
+                    names[FILE_COLUMNS[name]] = target
             labels = {name: value for name, value in row.items() if name not in (*FILE_FIELDS, "line")}
             print(json.dumps(names | labels), file=metadata)
         if not count:
             raise ValueError("there are no pairs to write")
     return count
+
+
+def copy_photo(source: Path, stem: Path) -> str:
+    """Returns the copy's name. A format that `datasets` cannot open becomes a PNG of the same pixels."""
+    if source.suffix.lower() in (".heic", ".heif", ".hif"):
+        (target := stem.with_suffix(".png")).write_bytes(encode_image(load_image(source)))
+    else:
+        shutil.copyfile(source, target := stem.with_suffix(source.suffix.lower()))
+    return target.name

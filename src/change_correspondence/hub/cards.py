@@ -6,9 +6,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from huggingface_hub import DatasetCard, hf_hub_download
+from huggingface_hub.errors import EntryNotFoundError
 from jinja2 import Environment, StrictUndefined
 
-from ..io.files import replacing
+from ..io.files import read_text, replacing
 from ..models.configuration import DetectorConfig
 from ..models.loading import DEFAULT_CHECKPOINT
 
@@ -52,11 +54,30 @@ def write_model_card(
     write_card(folder, "tuned_model.md", config=config, tuning=tuning, titles=FIGURE_TITLES, **names)
 
 
+def own_card(source: str, kind: str) -> Path | None:
+    """The card of a folder or of a Hub repo, if it has one."""
+    if Path(source).exists():
+        return card if (card := Path(source, CARD_FILE)).is_file() else None
+    try:
+        return Path(hf_hub_download(source, CARD_FILE, repo_type=kind))
+    except EntryNotFoundError:
+        return None
+
+
+def keep_own_dataset_card(folder: Path, source: str) -> None:
+    """The owner's words and licence replace those of our card in `folder`, which still says where the files are."""
+    if path := own_card(source, "dataset"):
+        card = DatasetCard(read_text(path))
+        card.data.pop("dataset_info")  # it describes the old files
+        card.data["configs"] = DatasetCard.load(folder / CARD_FILE).data["configs"]
+        card.save(folder / CARD_FILE)
+
+
 def copy_model_card(folder: Path, config: DetectorConfig, source: str | None) -> None:
     """The card of the checkpoint `source`, or if it has none, one that says so."""
     is_default = source is None or Path(source).resolve() == Path(DEFAULT_CHECKPOINT).resolve()
-    card = PROJECT_FILES / "hub_cards/model.md" if is_default else Path(str(source), CARD_FILE)
-    if card.is_file():
+    card = PROJECT_FILES / "hub_cards/model.md" if is_default else own_card(str(source), "model")
+    if card:
         shutil.copyfile(card, folder / CARD_FILE)
     else:
         write_model_card(folder, config)

@@ -19,7 +19,15 @@ from ..io.files import RECIPE_FILE, digest
 from ..models.base import DetectorModel
 from ..reports.privacy import shareable
 from ..result import SIDES
-from .cards import CARD_FILE, PACKAGE, PROJECT_FILES, copy_model_card, write_card, write_dataset_card
+from ..training.state import is_unfinished
+from .cards import (
+    PACKAGE,
+    PROJECT_FILES,
+    copy_model_card,
+    keep_own_dataset_card,
+    write_card,
+    write_dataset_card,
+)
 
 DISTRIBUTION = "change-correspondence"
 REMOTE_MODULE = "change_correspondence_remote"
@@ -29,6 +37,8 @@ SHARD_ROWS = 500
 
 def stage_model(model: DetectorModel, source: str | None, folder: Path) -> None:
     """The weights and card, and a file that lets `trust_remote_code=True` find the installed package."""
+    if source and is_unfinished(Path(source)):
+        raise ValueError(f"{source} is only partly trained: run its `train` command again to finish it")
     model.save_pretrained(folder)
     classes = {
         "AutoConfig": type(model.config).__name__,
@@ -44,12 +54,17 @@ def stage_model(model: DetectorModel, source: str | None, folder: Path) -> None:
     config = json.loads((folder / "config.json").read_bytes()) | {"auto_map": places, "custom_pipelines": pipelines}
     (folder / "config.json").write_text(json.dumps(config, indent=2) + "\n")
     copy_model_card(folder, model.config, source)
+    if source:
+        copy_licences(source, folder)
 
 
 def stage_dataset(source: str, folder: Path) -> None:
     """Parquet shards whose photos have no metadata, and so no location."""
     sizes = {}
-    for split, pairs in open_splits(source, streaming=True).items():
+    for name, pairs in open_splits(source, streaming=True).items():
+        split = re.sub(r"\W", "_", name)  # `datasets` loads no other names
+        if split in sizes or split.lower() == "all":
+            raise ValueError(f"{source}: the Hub cannot take a split named {name} here; rename it")
         rows = without_metadata(pairs)
         shards = (chain([first], islice(rows, SHARD_ROWS - 1)) for first in rows)
         sizes[split] = sum(write_shard(shard, shard_path(folder, split, number)) for number, shard in enumerate(shards))
@@ -57,9 +72,15 @@ def stage_dataset(source: str, folder: Path) -> None:
         planned = json.loads(recipe.read_bytes())
         if sum(sizes.values()) < (total := planned["pairs"] + planned["validation_pairs"]):
             raise ValueError(f"{source} has {sum(sizes.values())} of its {total} pairs: finish `synthesize` first")
-        shutil.copyfile(Path(source, CARD_FILE), folder / CARD_FILE)
-    else:
-        write_dataset_card(folder, sizes)
+    write_dataset_card(folder, sizes)
+    keep_own_dataset_card(folder, source)
+    copy_licences(source, folder)
+
+
+def copy_licences(source: str, folder: Path) -> None:
+    for path in Path(source).glob("licen[cs]e*", case_sensitive=False):
+        if path.is_file():
+            shutil.copyfile(path, folder / path.name)
 
 
 def without_metadata(pairs: Pairs) -> Iterator[Row]:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -18,8 +19,9 @@ PARTIAL = ".partial"
 
 def read_text(path: Path) -> str:
     text = from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    if text is None:
-        raise ValueError(f"{path} is not a text file; save it as UTF-8")
+    # Any bytes can be read as Windows-1252, but Western words never have three accented letters in a row.
+    if text is None or (text.encoding == "cp1252" and re.search(r"[^\x00-\x7f]{3}", str(text))):
+        raise ValueError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8")
     return str(text).removeprefix("\ufeff")
 
 
@@ -89,11 +91,13 @@ def read_recipe(folder: Path) -> dict[str, Any]:
 def check_resumable(folder: Path, recipe: Mapping[str, Any]) -> None:
     """Refuse a folder that holds anything but a job begun with the same `recipe`.
 
-    A setting that is not stored counts as None. So a new setting whose default is None lets older jobs resume.
+    Older jobs still resume when a release adds to the recipe: a setting that is not stored counts as None, and a
+    digest that is not stored is not compared.
     """
     if stored := read_recipe(folder):
         wanted = json.loads(json.dumps(recipe))
-        if differing := [name for name in stored | wanted if stored.get(name) != wanted.get(name)]:
+        names = [name for name in stored | wanted if name in stored or not name.endswith("_digest")]
+        if differing := [name for name in names if stored.get(name) != wanted.get(name)]:
             changes = ", ".join(f"{name} {stored.get(name)} (now {wanted.get(name)})" for name in differing)
             raise FileExistsError(f"{folder} was begun with {changes}; repeat that, or choose a new output folder")
     check_new_or_begun(folder)

@@ -5,6 +5,7 @@ import io
 import os
 import re
 import time
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
@@ -24,6 +25,7 @@ ImageInput = str | os.PathLike | bytes | Image.Image | np.ndarray | torch.Tensor
 MIN_SIDE = 16
 MAX_PIXELS = 120_000_000
 TOO_LARGE = f"photos of more than {MAX_PIXELS // 10**6} megapixels are not read; shrink or crop it"
+LEAST_REDUCED_SIDE = 4000  # for files that cannot be decoded small
 URL_TIMEOUT_SECONDS = 30
 MOST_DOWNLOAD_BYTES, MOST_DOWNLOAD_SECONDS = 400_000_000, 300
 RAW_SUFFIXES = {".dng", ".cr2", ".cr3", ".nef", ".nrw", ".arw", ".raf", ".orf", ".rw2", ".pef", ".srw"}
@@ -81,7 +83,10 @@ def load_reduced(image: ImageInput, side: float | None) -> tuple[np.ndarray, Siz
         opened, (width, height) = open_image(image, side)
         if min(height, width) < MIN_SIDE:
             raise ValueError(f"{width}x{height} pixels is too small; each side needs at least {MIN_SIDE}")
-        return np.asarray(flatten(in_srgb(opened))), (width, height)
+        opened = flatten(in_srgb(opened))
+        if side and (factor := int(mean_side(opened.size) / max(side, LEAST_REDUCED_SIDE))) > 1:
+            opened = opened.reduce(factor)  # before the copy into an array
+        return np.asarray(opened), (width, height)
 
 
 def save_image(image: Image.Image, path: Path) -> None:
@@ -129,7 +134,9 @@ def open_image(image: ImageInput, side: float | None) -> tuple[Image.Image, Size
         raise ValueError(IS_RAW)
     if is_url(image):
         image = image.content if isinstance(image, Download) else download(str(image))
-    with Image.open(io.BytesIO(image) if isinstance(image, bytes) else image) as opened:
+    with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):  # we have our own limit
+        opened = Image.open(io.BytesIO(image) if isinstance(image, bytes) else image)
+    with opened:
         width, height = opened.size
         check_pixel_count(width * height)
         if side:
@@ -232,5 +239,7 @@ def flatten(image: Image.Image) -> Image.Image:
         fits_16_bits = image.mode != "F" and 0 <= values.min() <= values.max() < 2**16
         image = from_array(values.astype(np.uint16) if fits_16_bits else values)
     if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+        layer = image if image.mode == "RGBA" else image.convert("RGBA")
+        image = Image.new("RGB", image.size, "white")
+        image.paste(layer, mask=layer)
     return image if image.mode == "RGB" else image.convert("RGB")

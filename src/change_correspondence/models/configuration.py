@@ -1,6 +1,10 @@
+import json
+import os
+from pathlib import Path
 from typing import Any, ClassVar
 
 from transformers import PreTrainedConfig
+from transformers.utils import IMAGE_PROCESSOR_NAME
 
 from ..io.files import check_format
 from ..preprocess.framing import Framing
@@ -21,6 +25,7 @@ class DetectorConfig(PreTrainedConfig):
         candidates: Boxes proposed for each view. The default architecture proposes more in a crowded one.
         pixels_are_fallback: Report changes that only the pixels show just when the model finds none. A tuned model
             has learned what counts, but this still keeps it from a false all-clear.
+        learned_kinds: False after tuning on labels that gave no kinds, when the kinds would be guesses.
     """
 
     # Whether a view's boxes are the objects that only it has, or every change wherever the object is.
@@ -34,6 +39,7 @@ class DetectorConfig(PreTrainedConfig):
     smallest_change: int = 8
     candidates: int = 100
     pixels_are_fallback: bool = True
+    learned_kinds: bool = True
 
     def __post_init__(self, **kwargs: Any) -> None:
         check_format("The checkpoint", self.format, CHECKPOINT_FORMAT)
@@ -46,6 +52,16 @@ class DetectorConfig(PreTrainedConfig):
     def to_dict(self) -> dict[str, Any]:
         """Without what `publish` adds, which points to a file that a saved folder lacks."""
         return {name: value for name, value in super().to_dict().items() if name not in REMOTE_CODE_FIELDS}
+
+    def processor_settings(self) -> dict[str, Any]:
+        return {"image_processor_type": "ChangeCorrespondenceProcessor", "config": self.to_diff_dict()}
+
+    def save_pretrained(self, save_directory: str | os.PathLike, push_to_hub: bool = False, **kwargs: Any) -> None:
+        """`AutoImageProcessor` never reads config.json, so the settings also go where it looks."""
+        Path(save_directory).mkdir(parents=True, exist_ok=True)
+        settings = json.dumps(self.processor_settings(), indent=2, sort_keys=True)
+        Path(save_directory, IMAGE_PROCESSOR_NAME).write_text(settings + "\n")
+        super().save_pretrained(save_directory, push_to_hub, **kwargs)
 
     @classmethod
     def register_for_auto_class(cls, auto_class: str = "AutoConfig") -> None:

@@ -61,7 +61,7 @@ def conclude(prediction: Prediction, config: DetectorConfig, options: Postproces
     smallest = max(geometry.pixels_of_before(config.smallest_change), pair.min_size)
     result: Result = {
         "verdict": decision.verdict,
-        "changes": [reported(change, config.tells_kind) for change in changes],
+        "changes": [reported(change, config.tells_kind and config.learned_kinds) for change in changes],
         "cause": decision.cause,
         "reason": decision.reason,
         "top_score": round(top_score, 4),

@@ -11,7 +11,18 @@ from ..data.rows import Row, decode_row
 from ..data.schema import LabelledPair
 from ..data.synthesis.randomness import log_uniform
 from ..data.synthesis.warps import random_homography
-from ..geometry import Size, box_area, clip_boxes, mask_box, mean_side, project_boxes, resizing, size_of, warp
+from ..geometry import (
+    Size,
+    box_area,
+    clip_boxes,
+    mask_box,
+    mean_side,
+    project_boxes,
+    resizing,
+    size_of,
+    warp,
+    working_shape,
+)
 from ..matching.alignment import Alignment, anchored
 from ..models.configuration import DetectorConfig
 from ..preprocess.framing import Frame, aligned_frame, model_inputs
@@ -20,24 +31,36 @@ from .preparation import prepared
 from .variation import CROP_SIZE, random_crop, varied
 
 STILL_RECOGNISED = 0.8  # alignment can take a still camera for one that moved a little
+EVALUATED_BOXES = 128  # labels are padded to this many, as `Trainer` joins batches of one shape only
 USUAL_SIDE = 288
 MIN_IN_FRAME = 0.6  # of a box; a smaller part may show nothing of the change
 
 
 class Collator:
-    """For the transformers `Trainer`. It takes labelled pairs, or the rows of a `datasets` dataset."""
+    """For the transformers `Trainer`. It takes labelled pairs, or the rows of a `datasets` dataset.
+
+    `Trainer` has one collator for training and evaluation. So a batch holds the whole pairs, always framed alike,
+    and under `augmented` the relit crops that a model takes instead while it trains.
+    """
 
     def __init__(self, config: DetectorConfig) -> None:
         self.config = config
 
     def __call__(self, rows: Sequence[LabelledPair | Row]) -> dict[str, Any]:
+        config = self.config
+        pairs = [prepared(config, row if isinstance(row, LabelledPair) else decode_row(row)) for row in rows]
+        size = working_shape((1, 1), min(config.working_size, config.largest_whole_side))
+        whole = collate(np.random.default_rng(0), config, pairs, size, EVALUATED_BOXES)
         rng = np.random.default_rng(int(torch.randint(2**62, ())))  # `Trainer` seeds torch's generator, and saves it
-        pairs = (row if isinstance(row, LabelledPair) else decode_row(row) for row in rows)
-        return collate(rng, self.config, [varied(self.config, rng, prepared(self.config, pair)) for pair in pairs])
+        return whole | {"augmented": collate(rng, config, [varied(config, rng, pair) for pair in pairs])}
 
 
 def collate(
-    rng: Generator, config: DetectorConfig, pairs: Sequence[LabelledPair], size: Size | None = None
+    rng: Generator,
+    config: DetectorConfig,
+    pairs: Sequence[LabelledPair],
+    size: Size | None = None,
+    least_boxes: int = 0,
 ) -> dict[str, Any]:
     """A batch. If the model aligns first, its frames use the labelled homography plus noise. They are whole pairs
     stretched to `size`, or without one, random crops at the working resolution.
@@ -45,8 +68,8 @@ def collate(
     `labels` holds, with axes (batch, view, ...) and NaN for unknown: each change's `boxes` `(m, 4)`, padded with
     zeros; `has_object` `(m,)`, 1 in the view that shows it; the `ignored` boxes; and the architecture's dense targets.
     """
-    most = max(1, *(len(pair.changes) for pair in pairs))
-    most_ignored = max(len(boxes) for pair in pairs for boxes in pair.ignore)
+    most = max(1, least_boxes, *(len(pair.changes) for pair in pairs))
+    most_ignored = max(least_boxes, *(len(boxes) for pair in pairs for boxes in pair.ignore))
     architecture = architecture_of(config)
     is_cropped = size is None and architecture.takes_any_size
     frames, targets = [], []

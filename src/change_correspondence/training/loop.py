@@ -111,6 +111,8 @@ def train(
                 logger.info(f"step {state.step}, {min(now, 1):.0%} in {state.seconds / 60:.1f} min: {summary}")
                 state.save()
             losses, saved_at = [], state.seconds
+    if accelerator.is_main_process and not state.has_model_files():  # a finished run whose model was deleted
+        state.save()
     for tracker in accelerator.trackers:
         tracker.finish()
     accelerator.wait_for_everyone()

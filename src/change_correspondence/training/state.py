@@ -11,7 +11,8 @@ from torch import Tensor
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 from transformers import PreTrainedModel
 
-from ..io.files import PARTIAL, check_format, replacing
+from ..io.files import PARTIAL, check_format, read_recipe, replacing
+from .settings import TrainingSettings
 
 STATE_FILE = "training_state.pt"
 STATE_FORMAT = 2
@@ -51,6 +52,9 @@ class RunState:
             for name, part in self.parts.items():
                 part.load_state_dict(state["parts"][name])
 
+    def has_model_files(self) -> bool:
+        return all((self.folder / name).is_file() for name in ("config.json", "model.safetensors"))
+
     def save(self) -> None:
         """The model goes first, so the state of a finished run proves that its model is there too."""
         shutil.rmtree(scratch := self.folder / f".model{PARTIAL}", ignore_errors=True)
@@ -82,3 +86,13 @@ def from_format_1(state: dict[str, Any]) -> dict[str, Any]:
     record = dict(zip(("step", "seconds", "best", "figures"), state["record"], strict=True))
     parts = dict(zip(("model", "average", "optimizer", "scaler"), state["parts"], strict=False))
     return record | {"parts": parts}
+
+
+def is_unfinished(folder: Path) -> bool:
+    """Whether `folder` holds a run of `train` that was stopped before its end."""
+    recipe = read_recipe(folder)
+    if "steps" not in recipe or not (folder / STATE_FILE).is_file():
+        return False
+    state = read_state(folder / STATE_FILE)
+    length = TrainingSettings(recipe["steps"], max_minutes=recipe["max_minutes"])
+    return length.progress(state["step"], state["seconds"]) < 1

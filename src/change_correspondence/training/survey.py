@@ -32,15 +32,22 @@ class Surveyed(NamedTuple):
     needed_sides: list[float]  # for each change, the working size at which it is large enough
     labels: str
     terms: frozenset[str]  # the licences of its photos
+    has_kinds: bool
 
 
 class Holdout(NamedTuple):
     grouping: str
     groups: set[str]
     indices: list[int]
+    photos: set[frozenset[str]]  # of each pair, in either order
 
     def holds(self, row: Row) -> bool:
-        return GROUPINGS[self.grouping](row) in self.groups
+        groups = tuple(key(row) for key in GROUPINGS.values())
+        return GROUPINGS[self.grouping](row) in self.groups or photos_of(groups) in self.photos
+
+
+def photos_of(groups: tuple[str, ...]) -> frozenset[str]:
+    return frozenset(groups[-2:])
 
 
 def survey(rows: Iterable[Row], name: str) -> list[Surveyed]:
@@ -51,7 +58,9 @@ def survey(rows: Iterable[Row], name: str) -> list[Surveyed]:
         needed = np.fmax.reduce(sides * np.minimum(1, BOX_SIDE / np.sqrt(box_area(pair.boxes).clip(1))), -1)
         labels = digest(json.dumps(encode_labels(pair)).encode())
         terms = frozenset(credit["license"] for credit in row.get("credits") or ())
-        surveyed.append(Surveyed(tuple(key(row) for key in GROUPINGS.values()), needed.tolist(), labels, terms))
+        groups = tuple(key(row) for key in GROUPINGS.values())
+        has_kinds = any(change.kind for change in pair.changes)
+        surveyed.append(Surveyed(groups, needed.tolist(), labels, terms, has_kinds))
     if not surveyed:
         raise ValueError(f"{name}: there are no pairs")
     return surveyed
@@ -83,5 +92,8 @@ def choose_holdout(surveyed: Sequence[Surveyed], seed: int) -> Holdout:
             if count < wanted and group not in groups and count + sizes[group] <= 1.5 * wanted:
                 groups.add(group)
                 count += sizes[group]
-        return Holdout(grouping, groups, [index for index, row in enumerate(surveyed) if row.groups[level] in groups])
+        photos = {photos_of(row.groups) for row in surveyed if row.groups[level] in groups}
+        indices = [index for index, row in enumerate(surveyed) if photos_of(row.groups) in photos]
+        if len(indices) < len(surveyed):
+            return Holdout(grouping, groups, indices, photos)
     raise ValueError("training needs at least two different pairs, as one is held out to validate on")

@@ -109,6 +109,8 @@ def fine_tune(
     start = validation.at_own_threshold(model)
 
     config.working_size, config.pixels_are_fallback = working_size, True
+    if any(row.needed_sides for row in surveyed):
+        config.learned_kinds = any(row.has_kinds for row in surveyed)
     if isinstance(pairs, StreamedPairs):
         batches: LabelledBatches = StreamedBatches(
             config, partial(kept_rows, pairs, holdout), batch_size, seed, partial(draw_row, config, pairs.name)

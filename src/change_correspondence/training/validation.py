@@ -25,8 +25,10 @@ class Validation:
 
     def judge(self, model: PreTrainedModel) -> list[Judgement]:
         processes = PartialState()
+        # With several processes, transformers takes the device from the model.
+        pipe = ChangeCorrespondencePipeline(model.to(processes.device), device=processes.device)
         own = (self.pairs[index] for index in range(processes.process_index, len(self.pairs), processes.num_processes))
-        return gather_object(judge_ranked(ChangeCorrespondencePipeline(model, device=processes.device), own))
+        return gather_object(judge_ranked(pipe, own))
 
     def at_own_threshold(self, model: PreTrainedModel) -> Figures:
         return scored(self.judge(model), model.config.threshold)

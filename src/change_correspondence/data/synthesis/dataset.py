@@ -1,10 +1,11 @@
 """Writes synthetic pairs as a Parquet dataset. A pair depends only on the recipe and its number."""
 
 import json
+import logging
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
-from functools import partial
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from tqdm import tqdm
 
 from ...geometry import Size
 from ...io.files import begin_or_resume, digest
+from ...io.images import ImageError
 from ..parquet import shard_path, write_shard
 from ..photos import PhotoCollection
 from ..rows import Row, decode_row, encode_pair
@@ -23,6 +25,8 @@ from .inpainting import classical_fill, lama_fill
 from .presets import PRESETS
 
 PREVIEW_PAIRS = 12
+MOST_UNREADABLE = 50  # draws in a row
+warn_once = cache(logging.getLogger(__name__).warning)
 
 
 @dataclass(frozen=True)
@@ -43,8 +47,17 @@ class SyntheticRows(Dataset):
         self.photos, self.recipe, self.split = photos, recipe, split
 
     def __getitem__(self, index: int) -> Row:
+        """A pair that draws an unreadable photo is drawn again."""
+        rng = np.random.default_rng([self.recipe.seed, self.split == "validation", index])
+        for _ in range(MOST_UNREADABLE):
+            try:
+                return self.row(rng, index)
+            except ImageError as error:
+                warn_once(f"Passed over {error}")
+        return self.row(rng, index)
+
+    def row(self, rng: np.random.Generator, index: int) -> Row:
         recipe, photos = self.recipe, self.photos.recording()
-        rng = np.random.default_rng([recipe.seed, self.split == "validation", index])
         row = encode_pair(PRESETS[recipe.preset](rng, photos, recipe.size), compact=True)
         terms = {photo.name: photo.license or recipe.license for photo in photos.used or ()}
         credits = [{"photo": name, "license": license} for name, license in terms.items()]
@@ -67,6 +80,7 @@ class Synthesis:
         self.facts = asdict(recipe) | {
             "photos": len(used),
             "photos_digest": digest(json.dumps([(photo.name, photo.path.stat().st_size) for photo in used]).encode()),
+            "labels_digest": digest(*(photo.label_bytes() for photo in used)),
             "has_masks": self.sources["train"].photos.has_masks,
             "inpainter": f"LaMa, weights {digest(lama.read_bytes())}" if lama else "classical (Telea)",
             "terms": Counter(photo.license or recipe.license for photo in used),

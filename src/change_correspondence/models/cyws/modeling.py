@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from transformers import ResNetModel
 from transformers import initialization as init
 
-from ..base import DetectorModel
+from ..base import DetectorModel, model_forward
 from ..outputs import ChangeCorrespondenceOutput
 from ..shared.centers import has_area, highest_peaks
 from ..shared.layers import cell_grid, take, to_tokens
@@ -85,6 +85,7 @@ class CywsModel(DetectorModel):
         embeddings = self.embed(pixel_values.flatten(0, 1), *self.compare(pixel_values), boxes, has_area(boxes))
         return embeddings.float().unflatten(0, (-1, 2))
 
+    @model_forward
     def forward(
         self, pixel_values: Tensor, labels: dict[str, Tensor] | None = None, **unused: Any
     ) -> ChangeCorrespondenceOutput:

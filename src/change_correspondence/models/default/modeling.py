@@ -1,7 +1,7 @@
 """A siamese network that finds, in each of two roughly aligned views, the objects that the other lacks."""
 
 from functools import partial
-from typing import Any, Self
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -9,7 +9,7 @@ from torch.nn import functional as F
 from transformers import initialization as init
 
 from ..backbones.mobilenet import MobileNet, ScaledConv
-from ..base import DetectorModel
+from ..base import DetectorModel, model_forward
 from ..outputs import ChangeCorrespondenceOutput
 from ..shared.attention import attention_rounds
 from ..shared.centers import cell_boxes, decode_peaks
@@ -116,10 +116,8 @@ class ChangeCorrespondenceModel(DetectorModel):
             init.zeros_(module.log_sharpness)
             init.zeros_(module.log_locality)
 
-    def train(self, mode: bool = True) -> Self:
-        # Not in `__init__`, as loading weights makes them all trainable again.
+    def freeze_as_configured(self) -> None:
         self.backbone.freeze(self.config.frozen_stages)
-        return super().train(mode)
 
     def describe(self, views: Tensor, is_repeat: Tensor | None) -> list[Tensor]:
         if is_repeat is None:
@@ -128,6 +126,7 @@ class ChangeCorrespondenceModel(DetectorModel):
         rows = torch.where(is_new, is_new.cumsum(0) - 1, torch.arange(len(views), device=views.device) % 2)
         return [pick(features, rows) for features in self.backbone(pick(views, is_new.nonzero()[:, 0]))]
 
+    @model_forward
     def forward(
         self,
         pixel_values: Tensor,
@@ -149,9 +148,8 @@ class ChangeCorrespondenceModel(DetectorModel):
             unused: The rest of the processor's output, which is for post-processing.
         """
         if is_tiled is not None and is_tiled.any():
-            return run_in_levels(
-                partial(self.forward, is_still=is_still, is_repeat=is_repeat), pixel_values, pixel_mask, self.config
-            )
+            network = partial(self.forward, is_still=is_still, is_repeat=is_repeat, return_dict=True)
+            return run_in_levels(network, pixel_values, pixel_mask, self.config)
         views = pixel_values.flatten(0, 1).to(self.dtype, memory_format=torch.channels_last)
         valid = F.avg_pool2d(pixel_mask[:, None].to(self.dtype), self.head_stride).repeat_interleave(2, 0)
         coarse_valid = F.avg_pool2d(valid, COARSE_STRIDE // self.head_stride)
@@ -175,9 +173,10 @@ class ChangeCorrespondenceModel(DetectorModel):
 
         with torch.no_grad():
             boxes, scores = decode_peaks(maps.heat.sigmoid() * (valid > 0), maps.boxes, self.config.candidates)
+            count = None if labels is None else self.config.candidates  # `Trainer` joins batches of one shape only
             outputs = {
-                "boxes": boxes,
-                "scores": scores,
+                "boxes": boxes[:, :count],
+                "scores": scores[:, :count],
                 "masks": maps.masks.sigmoid(),
                 "flow": maps.flow * COARSE_STRIDE,
                 "visibility": maps.visibility.sigmoid(),

@@ -12,7 +12,7 @@ from transformers import initialization as init
 from ...geometry import mask_regions
 from ..backbones.mobilenet import MobileNet, ScaledConv
 from ..backbones.vgg import Vgg
-from ..base import DetectorModel
+from ..base import DetectorModel, model_forward
 from ..outputs import ChangeCorrespondenceOutput
 from ..shared.correlation import warp_features
 from ..shared.layers import other_view
@@ -44,9 +44,8 @@ class SimSacModel(DetectorModel):
         elif isinstance(module, ScaledConv):
             init.ones_(module.gain)
 
-    def train(self, mode: bool = True) -> SimSacModel:
-        self.backbone.requires_grad_(False)  # not in `__init__`, as loading weights makes them trainable again
-        return super().train(mode)
+    def freeze_as_configured(self) -> None:
+        self.backbone.requires_grad_(False)
 
     def pyramid(self, pixel_values: Tensor) -> list[Tensor]:
         """Each level's features, coarse to fine, with the views interleaved."""
@@ -55,6 +54,7 @@ class SimSacModel(DetectorModel):
         full_4, full_8 = self.backbone(views, levels=2)
         return [small_16, small_8, full_8, full_4]
 
+    @model_forward
     def forward(
         self, pixel_values: Tensor, labels: dict[str, Tensor] | None = None, **unused: Any
     ) -> ChangeCorrespondenceOutput:
