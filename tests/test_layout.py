@@ -10,7 +10,19 @@ import change_correspondence
 
 PACKAGE = Path(change_correspondence.__file__).parent
 ORDER = [
-    *("geometry", "result", "io", "matching", "preprocess", "models", "postprocess", "processing", "pipeline"),
+    *(
+        "geometry",
+        "result",
+        "findings",
+        "io",
+        "matching",
+        "preprocess",
+        "models",
+        "naming",
+        "postprocess",
+        "processing",
+        "pipeline",
+    ),
     *("drawing", "data", "evaluation", "training", "reports", "hub", "jobs", "demo", "__init__"),
 ]
 

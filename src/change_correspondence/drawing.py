@@ -4,53 +4,52 @@ from collections.abc import Sequence
 from itertools import cycle
 from typing import NamedTuple
 
+import cv2
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageColor, ImageDraw, ImageFont
 
-from .geometry import resize, size_of
+from .findings import findings
+from .geometry import Size, resize, size_of
 from .io.images import ImageInput, load_reduced
-from .result import SIDES, Result, reported_boxes
+from .result import SIDES, Result
 
 COLORS = ("#ff3b30", "#00c853", "#2f8cff", "#ffd60a", "#ff4fd8", "#00e5ff", "#ff9500", "#b388ff", "#c6ff00", "#ffffff")
 MASK_COLOR, IGNORED_COLOR, BACKGROUND = "#00ffd0", "#a0a0a0", "#1c1c1e"
 MIN_HEIGHT, MAX_HEIGHT, MAX_WIDTH = 360, 1080, 2400
 MOST_WORDED = 6  # words would hide a more crowded picture
-Font = ImageFont.FreeTypeFont | ImageFont.ImageFont
 
 
 class Mark(NamedTuple):
-    boxes: np.ndarray  # (2, 4), NaN in a photo where there is none
+    boxes: np.ndarray  # (2, 4) in the photos' full pixels, NaN in a photo where there is none
     label: str
     color: str
+    origin: np.ndarray | None = None  # a box in `after`, from which an arrow leads to this one
 
 
 def draw(before: ImageInput, after: ImageInput, result: Result, max_height: int = MAX_HEIGHT) -> Image.Image:
-    """Both photos side by side. Each change has one colour, and its number in `result["changes"]`, from 1.
+    """Both photos side by side. Each change has one colour and one number, which the two halves of a move share.
 
     If the result has masks, they are tinted.
     """
-    count = len(result["changes"])
-    labels = [
-        f"{number} {change['kind']}" if change["kind"] and count <= MOST_WORDED else str(number)
-        for number, change in enumerate(result["changes"], 1)
-    ]
-    photos, boxes = shown_photos((before, after), result, 0.75 * max_height)
-    marks = list(map(Mark, boxes, labels, cycle(COLORS)))
-    if "ignored" in result:
-        scale = np.tile(size_of(photos[0]), 2) / np.tile(load_reduced(before, 1)[1], 2)
-        for box in result["ignored"]["boxes"]:
-            marks.insert(0, Mark(np.array([list(box.values()) * scale, np.full(4, np.nan)]), "ignored", IGNORED_COLOR))
-    verdict = f"{count} change{'s' * (count > 1)}" if count else result["verdict"].replace("_", " ")
+    loaded = [load_reduced(image, 0.75 * max_height) for image in (before, after)]
+    photos, sizes = [pixels for pixels, _ in loaded], [size for _, size in loaded]
     if "masks" in result:
         photos = [tinted(photo, result["masks"][name]) for photo, name in zip(photos, SIDES, strict=True)]
-    return side_by_side(photos, marks, ("Before", f"After: {verdict}"), max_height)
+    count = len(findings(result))
+    verdict = f"{count} change{'s' * (count > 1)}" if count else result["verdict"].replace("_", " ")
+    marks = marks_of(result, with_words=count <= MOST_WORDED)
+    return side_by_side(photos, marks, ("Before", f"After: {verdict}"), max_height, sizes)
 
 
-def shown_photos(images: Sequence[ImageInput], result: Result, side: float) -> tuple[list[np.ndarray], np.ndarray]:
-    """Both photos, with at least `side` squared of their pixels, and the result's boxes in those pixels."""
-    loaded = [load_reduced(image, side) for image in images]
-    scales = [np.divide(size_of(pixels), size) for pixels, size in loaded]
-    return [pixels for pixels, _ in loaded], reported_boxes(result) * np.tile(scales, 2)
+def marks_of(result: Result, with_words: bool) -> list[Mark]:
+    marks = []
+    for box in result["ignored"]["boxes"] if "ignored" in result else ():
+        marks.append(Mark(np.array([list(box.values()), [np.nan] * 4]), "ignored", IGNORED_COLOR))
+    for finding, color in zip(findings(result), cycle(COLORS)):
+        is_worded = with_words and finding.words != "changed"
+        label = f"{finding.number} {finding.words}" if is_worded else str(finding.number)
+        marks.append(Mark(finding.boxes, label, color, finding.origin))
+    return marks
 
 
 def tinted(photo: np.ndarray, mask: Image.Image) -> np.ndarray:
@@ -60,13 +59,19 @@ def tinted(photo: np.ndarray, mask: Image.Image) -> np.ndarray:
 
 
 def side_by_side(
-    photos: Sequence[np.ndarray], marks: list[Mark], titles: Sequence[str], max_height: int = MAX_HEIGHT
+    photos: Sequence[np.ndarray],
+    marks: list[Mark],
+    titles: Sequence[str],
+    max_height: int = MAX_HEIGHT,
+    sizes: Sequence[Size] = (),
 ) -> Image.Image:
+    """`sizes` are the photos' full sizes, if they were decoded smaller."""
+    sizes = sizes or [size_of(photo) for photo in photos]
     widest = max(photo.shape[1] / photo.shape[0] for photo in photos)
     height = max(1, int(min(np.clip(max(len(photo) for photo in photos), MIN_HEIGHT, max_height), MAX_WIDTH / widest)))
     font, margin = ImageFont.load_default(max(15, height // 28)), max(8, height // 50)
     header = 4 * margin
-    panels = [draw_panel(photo, side, marks, height, font) for side, photo in enumerate(photos)]
+    panels = [draw_panel(photo, sizes[side], side, marks, height) for side, photo in enumerate(photos)]
     picture = Image.new("RGB", (panels[0].width + panels[1].width + 3 * margin, header + height + margin), BACKGROUND)
     for panel, left, title in zip(panels, (margin, panels[0].width + 2 * margin), titles, strict=True):
         picture.paste(panel, (left, header))
@@ -82,11 +87,16 @@ def contact_sheet(pictures: Sequence[Image.Image], columns: int = 1) -> Image.Im
     return sheet
 
 
-def draw_panel(photo: np.ndarray, side: int, marks: list[Mark], height: int, font: Font) -> Image.Image:
-    scale = height / len(photo)
-    panel = Image.fromarray(resize(photo, (max(1, round(size_of(photo)[0] * scale)), height)))
+def draw_panel(photo: np.ndarray, size: Size, side: int, marks: list[Mark], height: int) -> Image.Image:
+    """One photo, whose full size is `size`, with its boxes."""
+    scale, font = height / size[1], ImageFont.load_default(max(16, height // 24))
+    pixels = resize(photo, (max(1, round(size[0] * scale)), height))
+    for mark in marks:
+        if side and mark.origin is not None:
+            draw_arrow(pixels, mark.origin * scale, mark.boxes[1] * scale, mark.color)
+    panel = Image.fromarray(pixels)
     pen = ImageDraw.Draw(panel)
-    for boxes, label, color in marks:
+    for boxes, label, color, _ in marks:
         if np.isnan(boxes[side]).any():
             continue
         left, top, right, bottom = boxes[side] * scale
@@ -96,3 +106,11 @@ def draw_panel(photo: np.ndarray, side: int, marks: list[Mark], height: int, fon
         pen.rectangle((x, y, x + width, y + line), color)
         pen.text((x, y), f" {label}", "black", font)
     return panel
+
+
+def draw_arrow(pixels: np.ndarray, source: np.ndarray, target: np.ndarray, color: str) -> None:
+    start, end = ((box[:2] + box[2:]) / 2 for box in (source, target))
+    thickness = max(2, len(pixels) // 180)
+    tip = min(0.5, 6 * thickness / max(1.0, float(np.linalg.norm(end - start))))
+    points = start.astype(int).tolist(), end.astype(int).tolist()
+    cv2.arrowedLine(pixels, points[0], points[1], ImageColor.getrgb(color), thickness, cv2.LINE_AA, tipLength=tip)

@@ -14,8 +14,9 @@ from transformers import Pipeline
 from .io.images import ImageInput, is_image
 from .matching.learned import LearnedMatcher
 from .models.loading import load_model
+from .naming import DEFAULT_LABELER, Labeler, load_labeler
 from .postprocess.analysis import Analysis
-from .postprocess.options import PostprocessOptions
+from .postprocess.options import PostprocessOptions, parse_labels
 from .postprocess.prediction import predictions
 from .preprocess.batching import Prepared, by_shape, in_batches, overlapped
 from .preprocess.loading import RecentPhotos
@@ -131,6 +132,10 @@ class ChangeCorrespondencePipeline(Pipeline):
             name = options["aligner"]
             self.aligners = {name: self.aligners.get(name) or LearnedMatcher(name, self.device)}  # keeps the last
             options["aligner"] = self.aligners[name]
+        name = options.get("labeler") or getattr(self, "_postprocess_params", {}).get("labeler") or DEFAULT_LABELER
+        if options.get("candidate_labels") is not None and not isinstance(name, Labeler):
+            parse_labels(options["candidate_labels"])  # before a large download
+            options["labeler"] = load_labeler(name, self.device)
         return checked_options(PreprocessOptions, options), {}, checked_options(PostprocessOptions, options)
 
     def preprocess(self, pair: Pair, **options: Any) -> dict[str, Any]:  # type: ignore[override]

@@ -41,6 +41,13 @@ class Change:
 class ReportedChange(TypedDict):
     score: float
     kind: str | None
+    label: NotRequired[str | None]
+    box_before: dict[str, int]
+    box_after: dict[str, int]
+
+
+class ReportedMove(TypedDict):
+    score: float
     box_before: dict[str, int]
     box_after: dict[str, int]
 
@@ -59,6 +66,7 @@ class ReportedIgnore(TypedDict):
 class Result(TypedDict):
     verdict: Verdict
     changes: list[ReportedChange]
+    moves: list[ReportedMove]
     cause: Cause | None
     reason: str | None
     top_score: float

@@ -16,6 +16,8 @@ def add_parser(commands: Commands) -> None:
     add("after", metavar="AFTER", nargs="?", help="the later photo, or a folder of them")
     add("--json", action="store_true", help="print each result as a line of JSON, and nothing else")
     add("--output", type=Path, metavar="PATH", help="one pair: a picture; many: a folder for results and a report")
+    add("--match", choices=("content", "name"), default="content", help="how two folders are paired (content)")
+    add("--title", help="of the report")
     add("--exit-code", action="store_true", help="exit with 0 if unchanged, 1 if changed, 3 if not comparable")
     add("--batch-size", type=at_least(1), default=8, metavar="N", help="of many pairs, how many go together (8)")
     add("--show-masks", action="store_true", help="tint the changed pixels in the picture")

@@ -17,14 +17,15 @@ def run_many(args: argparse.Namespace) -> int:
 
     from change_correspondence.jobs.comparing import compare_many
     from change_correspondence.jobs.journal import RESULTS_FILE
-    from change_correspondence.jobs.report import REPORT_FILE, SECTIONS
+    from change_correspondence.jobs.report import REPORT_FILE
+    from change_correspondence.reports.report import VERDICT_TITLES
 
     options: dict[str, Any] = pipeline_arguments(args) | {
         "batch_size": args.batch_size,
         "on_entry": partial(show, args),
     }
-    counts = compare_many(args.before, args.after, args.output, **options)
-    summary = ", ".join(f"{title}: {counts[verdict]}" for verdict, title in SECTIONS.items() if counts[verdict])
+    counts = compare_many(args.before, args.after, args.output, match=args.match, title=args.title, **options)
+    summary = ", ".join(f"{title}: {counts[verdict]}" for verdict, title in VERDICT_TITLES.items() if counts[verdict])
     where = f" See {args.output / REPORT_FILE} and {args.output / RESULTS_FILE}." if args.output else ""
     print(f"{summary}.{where}", file=sys.stderr if args.json else sys.stdout)
     return exit_code(counts, args.exit_code)
@@ -33,13 +34,15 @@ def run_many(args: argparse.Namespace) -> int:
 def show(args: argparse.Namespace, entry: Any) -> None:
     from tqdm import tqdm
 
-    from change_correspondence.jobs.journal import ERROR
+    from change_correspondence.jobs.journal import ERROR, UNPAIRED
     from change_correspondence.reports.words import headline
 
     if entry["verdict"] == ERROR:
         tqdm.write(printable(entry["reason"]), sys.stderr)
     if args.json:
         tqdm.write(json.dumps(entry))
+    elif not args.output and entry["verdict"] == UNPAIRED:
+        tqdm.write(printable(f"{entry['before'] or entry['after']}: {entry['reason']}"))
     elif not args.output and entry["verdict"] != ERROR:
         tqdm.write(printable(f"{entry['before']} -> {entry['after']}: {headline(entry)}"))
     sys.stdout.flush()

@@ -22,8 +22,10 @@ PIPELINE_ARGUMENTS = (
     "ignore",
     "alignment",
     "aligner",
+    "candidate_labels",
+    "labeler",
 )
-EXIT_CODES = {"error": 2, "changed": 1, "not_comparable": 3, "unchanged": 0}  # the first that applies
+EXIT_CODES = {"error": 2, "changed": 1, "not_comparable": 3, "unpaired": 3, "unchanged": 0}  # the first that applies
 Commands = argparse._SubParsersAction
 
 
@@ -48,6 +50,8 @@ def add_pipeline_options(parser: argparse.ArgumentParser) -> None:
     add("--ignore", type=region, action="append", metavar="AREA", help="XMIN,YMIN,XMAX,YMAX, repeatable; or a mask")
     add("--alignment", choices=("auto", "fixed"), help="fixed: the camera has not moved")
     add("--aligner", metavar="MODEL", help="a transformers keypoint-matching model to align with")
+    add("--labels", dest="candidate_labels", metavar="A,B,C", help="name each change with one of these words")
+    add("--labeler", metavar="MODEL", help="the zero-shot image model for --labels; by default SigLIP 2 (1.5 GB)")
 
 
 def region(text: str) -> str | list[float]:

@@ -1,14 +1,15 @@
 """Which photos to compare: two folders matched by name, one reference against a folder, or a CSV of pairs."""
 
 import os
+import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from ..io.images import RAW_SUFFIXES, is_url
+from ..io.images import RAW_SUFFIXES, date_taken, is_url
 from ..io.tables import find_file, read_table
 from ..result import SIDES
 
@@ -19,11 +20,15 @@ PHOTO_SUFFIXES = {
 
 
 class ListedPair(NamedTuple):
-    """Two paths or URLs; or the `problem` that keeps them from being compared."""
+    """Two paths or URLs; or one that has no partner; or the `problem` that keeps them from being compared."""
 
     before: str | None
     after: str | None
     problem: str | None = None
+
+    @property
+    def is_whole(self) -> bool:
+        return bool(self.before and self.after and not self.problem)
 
 
 def list_pairs(first: str, second: str | None) -> list[ListedPair]:
@@ -68,6 +73,13 @@ def others_than(reference: str, folder: Path) -> list[str]:
     return [str(photo) for photo in list_photos(folder) if photo.resolve() != itself]
 
 
+def in_time_order(photos: Iterable[str]) -> list[str]:
+    """By the dates that the camera wrote if all have one, and else by name, with 2 before 10."""
+    by_name = sorted(photos, key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), name))
+    dates = {photo: date for photo in by_name if (date := date_taken(photo))}
+    return sorted(by_name, key=dates.__getitem__) if len(dates) == len(by_name) else by_name
+
+
 def name_key(path: Path) -> str:
     """A photo's name without its extension and case, however its accents are stored."""
     return unicodedata.normalize("NFC", path.with_suffix("").as_posix()).casefold()
@@ -101,8 +113,8 @@ def matched_pairs(*folders: Path) -> list[ListedPair]:
             if partner := unused.pop(photo.name, None):
                 pairs.append(ListedPair(str(photo), str(partner)))
             else:
-                pairs.append(ListedPair(str(photo), None, f"{photo}: no match of that name in {folders[1]}"))
-        pairs += [ListedPair(None, str(x), f"{x}: no match of that name in {folders[0]}") for x in unused.values()]
+                pairs.append(ListedPair(str(photo), None))
+        pairs += [ListedPair(None, str(x)) for x in unused.values()]
     return pairs
 
 

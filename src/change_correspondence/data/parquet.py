@@ -52,6 +52,7 @@ PIXEL_BOX = dict.fromkeys(BOX_KEYS, Value("int32"))
 RESULT_FEATURES = Features(
     verdict=Value("string"),
     changes=List({"score": Value("float64"), "kind": Value("string"), "box_before": PIXEL_BOX, "box_after": PIXEL_BOX}),
+    moves=List({"score": Value("float64"), "box_before": PIXEL_BOX, "box_after": PIXEL_BOX}),
     cause=Value("string"),
     reason=Value("string"),
     top_score=Value("float64"),

@@ -102,6 +102,7 @@ def open_unchanged_pairs(first: str, second: str | None = None, split: str | Non
     if second is None and Path(first).suffix.lower() not in (".csv", ".tsv"):
         return open_pairs(first, split)
     listed = list_pairs(first, second)
-    if problem := next((pair.problem for pair in listed if pair.problem), None):
-        raise ValueError(problem)
+    for pair in listed:
+        if not pair.is_whole:
+            raise ValueError(pair.problem or f"{pair.before or pair.after}: the other folder has no photo of that name")
     return (LabelledPair(load_image(str(pair.before)), load_image(str(pair.after))) for pair in listed)

@@ -8,6 +8,7 @@ import time
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -87,6 +88,19 @@ def load_reduced(image: ImageInput, side: float | None) -> tuple[np.ndarray, Siz
         if side and (factor := int(mean_side(opened.size) / max(side, LEAST_REDUCED_SIDE))) > 1:
             opened = opened.reduce(factor)  # before the copy into an array
         return np.asarray(opened), (width, height)
+
+
+def date_taken(path: str | os.PathLike) -> datetime | None:
+    """As the camera wrote it into the file, if it did."""
+    try:
+        with Image.open(path) as image:
+            exif = image.getexif()
+            written = (
+                exif.get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.DateTimeOriginal) or exif[ExifTags.Base.DateTime]
+            )
+        return datetime.strptime(written.strip("\0 "), "%Y:%m:%d %H:%M:%S")
+    except OSError, ValueError, KeyError, TypeError, AttributeError, SyntaxError, Image.DecompressionBombError:
+        return None
 
 
 def save_image(image: Image.Image, path: Path) -> None:

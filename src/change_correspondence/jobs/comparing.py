@@ -5,7 +5,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from filelock import FileLock, Timeout
 from tqdm import tqdm
@@ -16,29 +16,55 @@ from ..io.images import ImageInput
 from ..models.loading import default_for
 from ..pipeline import load_pipeline
 from .journal import RESULTS_FILE, Entry, compare_listed, read_entries, still_to_do
-from .report import write_report
+from .report import report_job
+from .visits import pair_visits
 
-RECORDED_OPTIONS = ("threshold", "min_size", "min_overlap", "ignore", "alignment", "aligner")
+RECORDED_OPTIONS = (
+    "threshold",
+    "min_size",
+    "min_overlap",
+    "ignore",
+    "alignment",
+    "aligner",
+    "candidate_labels",
+    "labeler",
+)
 
 
 def compare_many(
-    before: str,
-    after: str | None = None,
+    before: str | Path,
+    after: str | Path | None = None,
     output: str | Path | None = None,
     *,
     model: str | None = None,
+    match: Literal["content", "name"] = "content",
+    title: str | None = None,
     batch_size: int = 8,
     on_entry: Callable[[Entry], None] = lambda entry: None,
     **options: Any,
 ) -> Counter[str]:
     """Compare two folders, a photo with a folder, or the pairs of a CSV. Returns how many pairs have each verdict.
 
-    `output` gets results.jsonl and report.html; pairs that it holds already are not compared again.
+    Two folders are paired by what their photos show, or with `match="name"` by their names alone.
+    `output` gets results.jsonl, changes.csv and report.html; pairs that it holds already are not compared again.
     `on_entry` is called with each result. `options` are those of `load_pipeline`.
     """
+    if match not in ("content", "name"):
+        raise ValueError(f'match must be "content" or "name", not {match}')
+    before, after = str(before), str(after) if after else None
     pairs = list_pairs(before, after)
     default = default_for(Path(output), options.get("dtype")) if output else None
     pipe = load_pipeline(model or default, **options)
+    settings = {
+        **recorded_inputs(before, after),
+        "model": str(model or "default"),
+        "model_digest": pipe.model.digest(),
+        **(recorded_options(options | {"threshold": pipe.threshold}) if output else {}),
+    }
+    if output:
+        begin_or_resume(Path(output), settings)
+    if match == "content" and after and os.path.isdir(before) and os.path.isdir(after):
+        pairs = pair_visits(before, after, pipe)
 
     def entries(remaining: Sequence[ListedPair]) -> Iterator[Entry]:
         done = len(pairs) - len(remaining)
@@ -51,13 +77,6 @@ def compare_many(
         return Counter(entry["verdict"] for entry in entries(pairs))
 
     output = Path(output)
-    settings = {
-        **recorded_inputs(before, after),
-        "model": str(model or "default"),
-        "model_digest": pipe.model.digest(),
-        **recorded_options(options | {"threshold": pipe.threshold}),
-    }
-    begin_or_resume(output, settings)
     try:
         with FileLock(output / ".lock", blocking=False):
             remaining = still_to_do(output / RESULTS_FILE, pairs)
@@ -66,7 +85,7 @@ def compare_many(
             with open(output / RESULTS_FILE, "a", encoding="utf-8") as results:
                 for entry in entries(remaining):
                     print(json.dumps(entry), file=results, flush=True)
-            return write_report(output, settings)
+            return report_job(output, settings, title)
     except Timeout:
         raise ValueError(f"another run is writing to {output}") from None
 

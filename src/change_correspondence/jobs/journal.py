@@ -14,16 +14,25 @@ from ..reports.words import describe
 from ..result import VERDICTS
 
 RESULTS_FILE = "results.jsonl"
-ERROR = "error"
-Entry = dict[str, Any]  # `before`, `after` and `stamp`; then a result's keys, or `verdict` and `reason` for an error
+ERROR, UNPAIRED = "error", "unpaired"
+Entry = dict[
+    str, Any
+]  # `before`, `after` and `stamp`; then a result's keys, or `verdict` and `reason` if nothing was compared
 
 
 def compare_listed(pipe: ChangeCorrespondencePipeline, pairs: Sequence[ListedPair], batch_size: int) -> Iterator[Entry]:
-    attempts = pipe.attempts(((x.before, x.after) for x in pairs if not x.problem), batch_size)  # type: ignore[misc]
+    attempts = pipe.attempts(((x.before, x.after) for x in pairs if x.is_whole), batch_size)  # type: ignore[misc]
     stamps = [stamp(pair) for pair in pairs]  # before any photo is read, so that one replaced meanwhile is noticed
     for pair, files in zip(pairs, stamps, strict=True):
-        outcome = ValueError(pair.problem) if pair.problem else next(attempts)
-        fields = {"verdict": ERROR, "reason": str(outcome)} if isinstance(outcome, ValueError) else outcome
+        fields: Any
+        if pair.is_whole:
+            outcome = next(attempts)
+            fields = {"verdict": ERROR, "reason": str(outcome)} if isinstance(outcome, ValueError) else outcome
+        elif pair.problem:
+            fields = {"verdict": ERROR, "reason": pair.problem}
+        else:
+            other = "later" if pair.before else "earlier"
+            fields = {"verdict": UNPAIRED, "reason": f"No {other} photo of this place was found."}
         yield {"before": pair.before, "after": pair.after, **fields, "stamp": files}
 
 
@@ -46,16 +55,16 @@ def read_entries(path: Path) -> Iterator[Entry]:
 
 
 def checked(entry: Any) -> Entry:
-    if entry["verdict"] not in (ERROR, *VERDICTS) or not {"before", "after", "stamp"} <= entry.keys():
+    if entry["verdict"] not in (ERROR, UNPAIRED, *VERDICTS) or not {"before", "after", "stamp"} <= entry.keys():
         raise ValueError("a field is wrong or missing")
-    if entry["verdict"] != ERROR:
+    if entry["verdict"] in VERDICTS:
         describe(entry)  # it reads every figure that the report will
     return entry
 
 
 def still_to_do(path: Path, pairs: Sequence[ListedPair]) -> list[ListedPair]:
     """Keeps in the file only the results that are known to hold: those of listed files that were not replaced."""
-    local = {(pair.before, pair.after): pair for pair in pairs if not (pair.problem or any(map(is_url, pair)))}
+    local = {(pair.before, pair.after): pair for pair in pairs if pair.is_whole and not any(map(is_url, pair))}
     done = set()
     with replacing(path) as partial, open(partial, "w", encoding="utf-8") as kept:
         for entry in read_entries(path) if path.exists() else ():

@@ -1,71 +1,63 @@
-"""One HTML file, with its pictures inside, about the comparison of many pairs."""
+"""Writes the report and the spreadsheet of a job, from its results."""
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from itertools import islice
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
-from ..drawing import MIN_HEIGHT, draw
-from ..io.files import replacing
-from ..io.images import ImageError
-from ..reports.pages import data_uri, template
+from ..data.listing import in_time_order
+from ..io.images import date_taken
 from ..reports.privacy import shareable
-from ..result import SIDES, Result
+from ..reports.report import Item, write_report
+from ..reports.spreadsheet import write_spreadsheet
+from ..result import SIDES
 from .journal import ERROR, RESULTS_FILE, Entry, read_entries
+from .series import as_timeline
 
-REPORT_FILE = "report.html"
-SECTIONS = {ERROR: "Errors", "changed": "Changed", "not_comparable": "Not comparable", "unchanged": "Unchanged"}
-PICTURED = ("changed", "not_comparable")
-MOST_PICTURES = 1000  # in a section; browsers struggle with more
-DRAWN_TOGETHER = 16
+REPORT_FILE, SPREADSHEET_FILE = "report.html", "changes.csv"
+PATH_SETTINGS = (*SIDES, "source", "model", "aligner", "labeler")
+PRIVATE_SETTINGS = ("run_from",)
 
 
-def write_report(folder: Path, settings: Mapping[str, Any]) -> Counter[str]:
+def report_job(folder: Path, settings: Mapping[str, Any], title: str | None = None) -> Counter[str]:
     """Returns how many pairs have each verdict."""
-    counts = Counter(entry["verdict"] for entry in read_entries(folder / RESULTS_FILE))
-    inputs = [settings[side] for side in SIDES if settings[side]]
-    sections = {
-        verdict: ((shareable_entry(entry, inputs), image) for entry, image in pictured(folder, verdict))
-        for verdict in SECTIONS
-        if counts[verdict]
-    }
-    settings = {name: value for name, value in settings.items() if name != "run_from"}
-    settings |= {name: shareable(str(settings[name])) for name in (*SIDES, "model", "aligner") if settings[name]}
-    page = template("report.html").stream(
-        settings=settings, counts=counts, titles=SECTIONS, sections=sections, most_pictures=MOST_PICTURES
+    entries = list(read_entries(folder / RESULTS_FILE))
+    counts = Counter(entry["verdict"] for entry in entries)
+    is_series = len(entries) > 1 and all(
+        entry["before"] == entries[0]["before"] and entry["after"] for entry in entries
     )
-    with replacing(folder / REPORT_FILE) as path:
-        page.dump(str(path), "utf-8", errors="replace")
+    if is_series:
+        by_photo = {entry["after"]: entry for entry in entries}
+        entries = as_timeline([by_photo[photo] for photo in in_time_order(by_photo)])
+    inputs = [settings[side] for side in SIDES if settings[side]]
+    write_files(folder, [as_item(entry, inputs) for entry in entries], title, settings, is_series)
     return counts
 
 
-def shareable_entry(entry: Entry, inputs: list[str]) -> Entry:
-    """With each photo named from the folder that the job was given, or else by its own folder and name."""
+def write_files(
+    folder: Path, items: list[Item], title: str | None, settings: Mapping[str, Any], is_timeline: bool
+) -> None:
+    shown = {name: value for name, value in settings.items() if value is not None and name not in PRIVATE_SETTINGS}
+    shown |= {name: shareable(str(shown[name])) for name in PATH_SETTINGS if name in shown}
+    write_report(folder / REPORT_FILE, items, title or "What changed", shown, is_timeline)
+    write_spreadsheet(folder / SPREADSHEET_FILE, items)
+
+
+def as_item(entry: Entry, inputs: list[str]) -> Item:
+    """Each photo is named from the folder that the job was given, or else by its own folder and name."""
+    photos = entry["before"], entry["after"]
     names = {name: shareable(name) for name in inputs}
-    for photo in filter(None, (entry["before"], entry["after"])):
+    for photo in filter(None, photos):
         depths = (len(Path(photo).relative_to(root).parts) for root in inputs if Path(photo).is_relative_to(root))
         names[photo] = shareable(photo, 1 + next(depths, 1))
-    reason = entry["reason"]
     if entry["verdict"] == ERROR:
         longest_first = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
-        reason = re.sub(longest_first, lambda match: names[match[0]] or match[0], reason)
-    return entry | {side: names.get(entry[side]) for side in SIDES} | {"reason": reason}
+        entry = entry | {"reason": re.sub(longest_first, lambda match: names[match[0]] or match[0], entry["reason"])}
 
+    def caption(photo: str | None) -> str | None:
+        date = date_taken(photo) if photo else None
+        return photo and names[photo] + (f", {date:%Y-%m-%d %H:%M}" if date else "")
 
-def pictured(folder: Path, verdict: str) -> Iterator[tuple[Entry, str | None]]:
-    entries = (entry for entry in read_entries(folder / RESULTS_FILE) if entry["verdict"] == verdict)
-    first = islice(entries, MOST_PICTURES if verdict in PICTURED else 0)
-    with ThreadPoolExecutor(2) as pool:
-        while some := list(islice(first, DRAWN_TOGETHER)):
-            yield from zip(some, pool.map(picture, some), strict=True)
-    yield from ((entry, None) for entry in entries)
-
-
-def picture(entry: Entry) -> str | None:
-    try:
-        return data_uri(draw(entry["before"], entry["after"], cast(Result, entry), MIN_HEIGHT))
-    except ImageError:  # the photo has gone since
-        return None
+    title = names.get(photos[1] or photos[0], "A row with no photos")
+    return Item(title, entry, photos, (caption(photos[0]), caption(photos[1])))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import cv2
@@ -19,8 +19,8 @@ class Detector(NamedTuple):
     scale: float
 
 
-ORB = Detector(lambda: cv2.ORB.create(500, fastThreshold=10), 1)
-SIFT = Detector(lambda: cv2.SIFT.create(500, contrastThreshold=0.02), 0.6)  # it doubles an image before it starts
+ORB = Detector(partial(cv2.ORB.create, 500, fastThreshold=10), 1)
+SIFT = Detector(partial(cv2.SIFT.create, 500, contrastThreshold=0.02), 0.6)  # it doubles an image before it starts
 
 
 class View:

@@ -8,10 +8,13 @@ import numpy as np
 from PIL import Image
 
 from ..models.configuration import DetectorConfig
+from ..naming import Labeler, load_labeler, object_crop
+from ..preprocess.loading import LoadedPair
 from ..preprocess.merging import CONFIDENT_SCORE, repeated_by, without_repeats
-from ..result import BOX_KEYS, SIDES, Change, ReportedChange, ReportedIgnore, Result
+from ..result import BOX_KEYS, SIDES, Change, ReportedChange, ReportedIgnore, ReportedMove, Result
 from .ignoring import is_mostly_inside
 from .masks import change_mask
+from .moves import Move, find_moves
 from .options import PostprocessOptions
 from .pairing import Pairing
 from .paper_pairing import PaperPairing
@@ -58,10 +61,12 @@ def conclude(prediction: Prediction, config: DetectorConfig, options: Postproces
     if decision.verdict != "changed":
         changes = []
 
+    tells_kind = config.tells_kind and config.learned_kinds
     smallest = max(geometry.pixels_of_before(config.smallest_change), pair.min_size)
     result: Result = {
         "verdict": decision.verdict,
-        "changes": [reported(change, config.tells_kind and config.learned_kinds) for change in changes],
+        "changes": [reported(change, tells_kind) for change in changes],
+        "moves": [reported_move(move) for move in find_moves(changes, pair.photos)] if tells_kind else [],
         "cause": decision.cause,
         "reason": decision.reason,
         "top_score": round(top_score, 4),
@@ -72,6 +77,9 @@ def conclude(prediction: Prediction, config: DetectorConfig, options: Postproces
             "overlap_after": round(float(overlap[1] * not_ignored[1]), 3),
         },
     }
+    if options.candidate_labels and changes:
+        for entry, label in zip(result["changes"], labels_of(changes, pair.photos, options, tells_kind), strict=True):
+            entry["label"] = label
     if ignored is not None and ignored.any():
         result["ignored"] = reported_ignore(ignored)
     if options.return_masks:
@@ -103,6 +111,22 @@ def with_crowd_odds(changes: list[Change]) -> list[Change]:
     return [replace(change, score=factor * change.score / (1 + (factor - 1) * change.score)) for change in changes]
 
 
+def labels_of(
+    changes: list[Change], photos: LoadedPair, options: PostprocessOptions, tells_kind: bool
+) -> list[str | None]:
+    """Each is judged in the photo that holds the object; if that is unknown, in `after` first."""
+    labeler = options.labeler if isinstance(options.labeler, Labeler) else load_labeler(options.labeler)
+    labels: list[str | None] = [None] * len(changes)
+    for side, absent in (1, "removed"), (0, "added"):
+        rows = [
+            row for row, change in enumerate(changes) if not (labels[row] or (tells_kind and change.kind == absent))
+        ]
+        crops = [object_crop(photos[side], changes[row].boxes[side]) for row in rows]
+        for row, label in zip(rows, labeler(crops, tuple(options.candidate_labels or ())) if rows else (), strict=True):
+            labels[row] = label
+    return labels
+
+
 def whole_pixels(change: Change) -> np.ndarray:
     return np.floor(change.boxes + 0.5).astype(int)
 
@@ -119,6 +143,11 @@ def reported_ignore(mask: np.ndarray) -> ReportedIgnore:
     rectangles = (cv2.boundingRect(outline) for outline in outlines)
     boxes = [dict(zip(BOX_KEYS, (x, y, x + width, y + height), strict=True)) for x, y, width, height in rectangles]
     return {"share": round(np.count_nonzero(mask) / mask.size, 3), "boxes": boxes}
+
+
+def reported_move(move: Move) -> ReportedMove:
+    before, after = reported(move.source, True)["box_before"], reported(move.target, True)["box_after"]
+    return {"score": round(move.score, 4), "box_before": before, "box_after": after}
 
 
 def reported(change: Change, tells_kind: bool) -> ReportedChange:

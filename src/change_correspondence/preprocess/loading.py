@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..geometry import resizing, size_of
+from ..geometry import project_boxes, resizing, size_of, visible_box
 from ..io.images import ImageInput, fetched, load_reduced
 from ..matching.keypoints import View
 
@@ -29,6 +29,12 @@ class LoadedPhoto:
     @cached_property
     def to_view(self) -> np.ndarray:
         return self.view.from_photo @ self.to_pixels
+
+    def crop(self, box: np.ndarray) -> np.ndarray:
+        """The decoded pixels in a box, which is in the photo's full pixels."""
+        scaled = visible_box(project_boxes(box, self.to_pixels), size_of(self.pixels))
+        left, top, right, bottom = np.floor(scaled + 0.5).astype(int)
+        return self.pixels[top:bottom, left:right]
 
     def at_least(self, side: float) -> np.ndarray:
         """`side` squared pixels, or all that there are. The file is decoded again if `pixels` are too few."""

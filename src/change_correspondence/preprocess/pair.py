@@ -53,6 +53,7 @@ class PairGeometry:
 class PreparedPair:
     """All that post-processing needs beside the model's output."""
 
+    photos: LoadedPair
     geometry: PairGeometry
     evidence: PixelEvidence
     min_size: float
@@ -80,7 +81,9 @@ def prepare_pair(
         homography = np.linalg.inv(after.to_pixels) @ aligned.homography @ before.to_pixels
     transforms = frame.transforms @ [before.to_pixels, after.to_pixels]
     geometry = PairGeometry((before.size, after.size), homography, transforms, frame.mask)
-    return frame, PreparedPair(geometry, gather_evidence(photos, homography, aligned.support), options.min_size or 0)
+    return frame, PreparedPair(
+        photos, geometry, gather_evidence(photos, homography, aligned.support), options.min_size or 0
+    )
 
 
 def choose_alignment(photos: LoadedPair, options: PreprocessOptions) -> Alignment:
