@@ -13,6 +13,7 @@ class Finding(NamedTuple):
     label: str | None
     score: float
     boxes: np.ndarray  # (2, 4); for a move, the object's own box in each photo
+    rows: tuple[int, ...]  # in `result["changes"]`
     origin: np.ndarray | None = None  # for a move, the box in `after` where the object was
 
     @property
@@ -39,10 +40,12 @@ def findings(result: Result) -> list[Finding]:
         if has_left:
             own_boxes = np.stack([boxes[row, 0], boxes[targets[row], 1]])
             own_label = changes[targets[row]].get("label")
-            found.append(Finding(len(found) + 1, "moved", own_label, score, own_boxes, boxes[row, 1]))
+            found.append(
+                Finding(len(found) + 1, "moved", own_label, score, own_boxes, (row, targets[row]), boxes[row, 1])
+            )
         if kind == "replaced" and has_left != has_arrived:  # a move explains only half of it
             kind, label = ("added", label) if has_left else ("removed", None)
         elif has_left or has_arrived:
             continue
-        found.append(Finding(len(found) + 1, kind, label, score, boxes[row]))
+        found.append(Finding(len(found) + 1, kind, label, score, boxes[row], (row,)))
     return found

@@ -5,18 +5,22 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
+import cv2
 import numpy as np
 import torch
 from transformers import AutoModelForZeroShotImageClassification, AutoProcessor
 
-from .preprocess.loading import LoadedPhoto
+from .geometry import rescale, resize, size_of
+from .preprocess.loading import LoadedPair
 
 DEFAULT_LABELER = "google/siglip2-base-patch16-224"
 PROMPTS = ("a photo of a {}.", "a close-up photo of the {}.", "a blurry, cropped photo of a {}.")
 # A label has to beat these, or none of them fits.
 OTHER_THINGS = ("object", "wall", "floor", "shadow")
-OTHERS_HANDICAP = 0.0  # of cosine similarity
+OTHERS_HANDICAP = 0.02  # of cosine similarity
 MARGIN = 0.15  # of a box's longer side; some context helps
+LONGEST_CROP, DIFFERENT_LEVELS = 224, 20
+FADING, GREY = 0.85, 200
 BATCH_SIZE = 16
 
 
@@ -61,6 +65,14 @@ def load_labeler(name: str | os.PathLike = DEFAULT_LABELER, device: torch.device
     return Labeler(name, device)
 
 
-def object_crop(photo: LoadedPhoto, box: np.ndarray) -> np.ndarray:
-    margin = MARGIN * (box[2:] - box[:2]).max()
-    return photo.crop(box + margin * np.array([-1, -1, 1, 1]))
+def object_crop(photos: LoadedPair, boxes: np.ndarray, side: int) -> np.ndarray:
+    """A square picture of the object in photo `side`, with what the other photo shows too faded out."""
+    margins = MARGIN * (boxes[:, 2:] - boxes[:, :2]).max(1, keepdims=True) * [-1, -1, 1, 1]
+    own, other = (photos[index].crop(boxes[index] + margins[index]) for index in (side, 1 - side))
+    own = rescale(own, min(1, LONGEST_CROP / max(size_of(own))))
+    differs = cv2.absdiff(own, resize(other, size_of(own))).max(-1) > DIFFERENT_LEVELS
+    is_object = cv2.morphologyEx(differs.view(np.uint8), cv2.MORPH_CLOSE, np.ones((9, 9), np.uint8))
+    kept = 1 - FADING + FADING * cv2.blur(is_object.astype(np.float32), (5, 5))
+    faded = cv2.blendLinear(own, np.full_like(own, GREY), kept, 1 - kept)
+    across, down = (max(size_of(own)) - np.array(size_of(own))) // 2
+    return np.pad(faded, ((down, down), (across, across), (0, 0)), constant_values=GREY)

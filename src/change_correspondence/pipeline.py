@@ -22,7 +22,8 @@ from .preprocess.batching import Prepared, by_shape, in_batches, overlapped
 from .preprocess.loading import RecentPhotos
 from .preprocess.options import PreprocessOptions
 from .processing import MODEL_INPUTS, ChangeCorrespondenceProcessor, Pair, as_rows, is_pair
-from .result import Result
+from .result import Event, Result
+from .watching.events import Watcher, frames_of
 
 Options = dict[str, Any]
 Attempt = Result | ValueError
@@ -122,6 +123,21 @@ class ChangeCorrespondencePipeline(Pipeline):
         inputs = self.preprocess(pair, **before)
         (prediction,) = predictions(self.forward(inputs), inputs, self.model.config)
         return Analysis(inputs, prediction, self.model.config, PostprocessOptions(**self._postprocess_params | after))
+
+    def watch(self, source: Any, hold: float = 5, **options: Any) -> Iterator[Event]:
+        """One event when a thing comes and one when it goes, as they happen.
+
+        Args:
+            source: A video file, a stream's URL, a folder of stills, or an iterable of `(seconds, image)`.
+            hold: How many seconds a change must last.
+            options: As for a pair of photos.
+        """
+        return (pictured.event for pictured in self.watcher(hold, **options)(frames_of(source)))
+
+    def watcher(self, hold: float, **options: Any) -> Watcher:
+        before, _, after = self._sanitize_parameters(**options)
+        preprocess = PreprocessOptions(**self._preprocess_params | before)
+        return Watcher(self.analyse, hold, preprocess, PostprocessOptions(**self._postprocess_params | after))
 
     def _sanitize_parameters(self, **options: Any) -> tuple[Options, Options, Options]:
         """Every option is checked here, before any pair is read."""

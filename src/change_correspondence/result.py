@@ -22,6 +22,7 @@ Cause = Literal[
     "unaligned",
     "disagreement",
     "nothing_to_compare",
+    "gap",
 ]
 
 
@@ -74,6 +75,10 @@ class Result(TypedDict):
     alignment: ReportedAlignment
     ignored: NotRequired[ReportedIgnore]
     masks: NotRequired[dict[str, Image.Image]]
+
+
+class Event(Result):
+    time: float  # when it began, in seconds
 
 
 def reported_boxes(result: Result) -> np.ndarray:

@@ -50,11 +50,11 @@ def test_csv_of_pairs(command, folders, tmp_path):
 
 
 def test_bad_and_unmatched_files_are_reported_and_the_rest_go_on(command, folders, tmp_path):
-    shutil.copy(folders[0] / "b.png", folders[0] / "alone.png")
+    Image.fromarray(data.chelsea()).save(folders[0] / "alone.png")
     (folders[1] / "b.png").write_bytes((folders[1] / "b.png").read_bytes()[:9000])
     code, printed, error = command("detect", *folders, "--output", tmp_path / "out")
-    assert code == 2 and "alone.png: no match" in error and "b.png: image file is truncated" in error
-    assert printed.startswith("Errors: 2, Changed: 1, Not comparable: 1.")
+    assert code == 2 and "b.png: image file is truncated" in error
+    assert printed.startswith("Changed: 1, Not comparable: 1, Errors: 1, Without a partner: 1.")
 
 
 @pytest.mark.parametrize(("name", "code"), [*zip(VERDICTS, (1, 0, 3), strict=True), ("gone.png", 2)])
@@ -91,6 +91,6 @@ def test_report_stands_alone_and_shows_names_as_text(command, pipe, page, folder
     for folder in folders:
         shutil.rmtree(folder)
     page.goto((tmp_path / "out/report.html").as_uri())
-    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True, True]
+    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 9
     text = page.locator("body").text_content()
     assert f"{ODD}.JPG" in text and f"threshold{pipe.threshold}" in text

@@ -79,7 +79,7 @@ def test_a_report_holds_no_local_folders_or_passwords(command, visits, tmp_path)
     (tmp_path / "pairs.csv").write_text(f"before,after\n{visits[0]}/a.jpg,{url}\n{visits[0]}/a.jpg,\n")
     command("detect", tmp_path / "pairs.csv", "--output", tmp_path / "table")
     reports = "".join((tmp_path / job / "report.html").read_text() for job in ("folders", "table"))
-    assert "monday/unmatched.jpg" in reports and "127.0.0.1:1/cam.jpg" in reports
+    assert "monday/unmatched.jpg: the file is empty" in reports and "127.0.0.1:1/cam.jpg" in reports
     assert not any(private in reports for private in (str(tmp_path.parent), "hunter2", "secret"))
 
 

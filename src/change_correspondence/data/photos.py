@@ -13,9 +13,9 @@ import cv2
 import numpy as np
 
 from ..geometry import mask_box, rescale, size_of
+from ..io.folders import list_photos
 from ..io.images import RAW_SUFFIXES, load_reduced
 from .annotations import Annotation, from_mask_file, is_pasteable, object_mask, patches
-from .listing import list_photos
 from .rows import naming
 from .synthesis.inpainting import classical_fill
 

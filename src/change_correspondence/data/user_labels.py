@@ -10,10 +10,11 @@ import numpy as np
 
 from ..geometry import box_iou
 from ..io.boxes import parse_box
+from ..io.folders import name_key
 from ..io.images import MIN_SIDE, load_reduced
 from ..io.tables import Cells, decimal_mark, find_file, parse_pixels, read_table
 from ..result import BOX_KEYS, SIDES
-from .listing import name_key, photos_by_name
+from .listing import photos_by_name
 from .rows import Row, naming, parse_change
 from .schema import KINDS
 

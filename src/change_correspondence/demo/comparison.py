@@ -1,85 +1,123 @@
-"""One pair that has been through the model, and the pictures and files that the demo makes of it."""
+"""One pair that has been through the model, what a visitor has done to it, and the pictures and files made of it."""
 
 import json
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import cv2
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFont
 
-from ..drawing import MAX_HEIGHT, draw, shown_photos
-from ..geometry import mean_side, rescale, resize, resizing, size_of, warp
+from ..data.rows import Row
+from ..drawing import Mark, draw, draw_panel, marks_of
+from ..geometry import bounds, box_corners, visible_box
 from ..io.images import load_image, load_reduced
 from ..pipeline import ChangeCorrespondencePipeline
-from ..reports.pages import data_uri
+from ..reports.pictures import PairPictures
 from ..result import Result
 
-CROP_SIDE, MOST_CROPS = 168, 60
+SHOWN_SIDE = 640
 BROWSER_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".gif", ".bmp", ".avif")
 
 
 class Comparison:
     """It keeps the model's output, so that another threshold or ignored area needs no second run."""
 
-    def __init__(self, pipe: ChangeCorrespondencePipeline, paths: Sequence[str], min_size: float | None) -> None:
-        self.paths = paths
-        self.analysis = pipe.analyse(tuple(paths), min_size=min_size or None)
+    def __init__(
+        self,
+        pipe: ChangeCorrespondencePipeline,
+        paths: Sequence[str],
+        min_size: float | None,
+        ignored: list[np.ndarray],
+    ) -> None:
+        self.paths, self.min_size = paths, min_size or None
+        self.analysis = pipe.analyse(tuple(paths), min_size=self.min_size)
         self.analysis.inputs.clear()  # the frames are large, and a visitor's comparison is kept for an hour
-        self.geometry = self.analysis.prediction.geometry
-        self.sizes = self.geometry.photo_sizes
-        self.painted: np.ndarray | None = None  # a mask of any size over the before photo, of what to ignore
+        self.ignored = ignored  # boxes on the before photo
+        self.is_outdated = False
+        self.missed: list[tuple[str, np.ndarray]] = []  # a kind, and a box on the after photo
+        self.corner: np.ndarray | None = None  # of the box that is being marked, in shown pixels
         self.scratch = TemporaryDirectory(prefix="change-correspondence-")  # it goes when this object does
 
-    def result(self, threshold: float) -> Result:
-        options: dict = {"threshold": threshold}
-        if self.painted is not None:
-            options["ignore"] = (
-                cv2.resize(self.painted.view(np.uint8), self.sizes[0], interpolation=cv2.INTER_NEAREST) > 0
-            )
-        return self.analysis.result(**options)
+    def outdated(self) -> Comparison:
+        """It is no longer shown, but still knows the ignored areas."""
+        self.is_outdated = True
+        return self
+
+    def conclude(self, threshold: float) -> None:
+        self.threshold = threshold
+        ignore = {"ignore": self.ignored} if self.ignored else {}
+        self.result: Result = self.analysis.result(threshold=threshold, **ignore)
+        self.pictures = PairPictures(self.paths, self.result, SHOWN_SIDE)
+
+    def box_from_click(self, side: int, point: Sequence[int]) -> np.ndarray | None:
+        """Every second click completes a box, in the photo's full pixels."""
+        corner, self.corner = self.corner, np.array(point, float) if self.corner is None else None
+        if corner is None or np.abs(corner - point).min() < 3:
+            return None
+        size = self.pictures.sizes[side]
+        return visible_box(
+            (bounds(np.array([corner, point])) * size[1] / self.pictures.shown_size(side)[1]).round(), size
+        )
+
+    def to_mark(self, side: int) -> str:
+        """A photo to click on, with all that is in effect."""
+        marks = marks_of(self.result, with_words=False)
+        marks += [Mark(np.array([[np.nan] * 4, box]), f"missed: {kind}", "#ffffff") for kind, box in self.missed]
+        panel = draw_panel(
+            self.pictures.photos[side], self.pictures.sizes[side], side, marks, self.pictures.shown_size(side)[1]
+        )
+        if self.corner is not None:
+            ImageDraw.Draw(panel).circle(self.corner.tolist(), 7, "#ff3b30", "white", 2)
+        return self.saved(panel, f"to_mark_{side}.jpg")
+
+    def slider_views(self) -> list[str]:
+        is_aligned = self.result["alignment"]["matrix"] is not None
+        before, after = map(Image.fromarray, self.pictures.aligned())
+        style = {"font": ImageFont.load_default(before.width // 22), "stroke_width": 3, "stroke_fill": "black"}
+        ImageDraw.Draw(before).text((10, 10), "Before", "white", **style)  # type: ignore[arg-type]
+        words = "After" if is_aligned else "After, not lined up"
+        ImageDraw.Draw(after).text((after.width - 10, 10), words, "white", anchor="ra", **style)  # type: ignore[arg-type]
+        return [self.saved(before, "before.jpg"), self.saved(after, "after.jpg")]
+
+    def downloads(self) -> tuple[str, str]:
+        """The result with its settings as a JSON file, and as a picture."""
+        ignore = [box.astype(int).tolist() for box in self.ignored]
+        settings = {"threshold": self.threshold, "min_size": self.min_size, "ignore": ignore}
+        (path := Path(self.scratch.name, "changes.json")).write_text(
+            json.dumps({**self.result, "settings": settings}, indent=2)
+        )
+        return str(path), self.saved(draw(self.paths[0], self.paths[1], self.result), "changes.jpg")
+
+    def corrected(self, right: Sequence[int]) -> Row:
+        """The pair as a labelled row: the findings whose numbers are `right`, and those that were missed."""
+        changes = [self.result["changes"][row] for x in self.pictures.findings if x.number in right for row in x.rows]
+        changes = [change for index, change in enumerate(changes) if change not in changes[:index]]
+        labels: list[Row] = [
+            {
+                "kind": x["kind"],
+                "box_before": list(x["box_before"].values()),
+                "box_after": list(x["box_after"].values()),
+            }
+            for x in changes
+        ]
+        for kind, box in self.missed:
+            carried = bounds(self.analysis.prediction.in_before(box_corners(box)[None])[0])
+            box_before = visible_box(carried, self.pictures.sizes[0])
+            labels.append({"kind": kind, "box_before": box_before.tolist(), "box_after": box.tolist()})
+        before, after = map(Path, self.paths)
+        ignore = [box.tolist() for box in self.ignored]
+        return {"before": before, "after": after, "id": after.name, "changes": labels, "ignore_before": ignore}
 
     def saved(self, picture: Image.Image, name: str) -> str:
-        picture.save(path := Path(self.scratch.name, name), quality=92)
+        picture.save(path := Path(self.scratch.name, name), quality=90)
         return str(path)
-
-    def downloads(self, result: Result) -> tuple[str, str]:
-        """The result as a JSON file, and as a picture."""
-        (path := Path(self.scratch.name, "changes.json")).write_text(json.dumps(result, indent=2))
-        return str(path), self.saved(draw(self.paths[0], self.paths[1], result), "changes.jpg")
-
-    def aligned_views(self) -> tuple[Image.Image, Image.Image]:
-        """The before photo, and the after photo warped onto it."""
-        (before, after), matrix = map(preview, self.paths), self.geometry.homography
-        if matrix is None:
-            return Image.fromarray(before), Image.fromarray(resize(after, size_of(before)))
-        between = resizing(self.sizes[1], size_of(after)) @ matrix @ resizing(size_of(before), self.sizes[0])
-        return Image.fromarray(before), Image.fromarray(warp(after, np.linalg.inv(between), size_of(before)))
-
-    def crops(self, result: Result) -> list[list[str]]:
-        """For each change, a square around its box in each photo, as data URIs."""
-        if not result["changes"]:
-            return []
-        pixels, boxes = shown_photos(self.paths, result, 3 * mean_side(self.geometry.frame_size))
-        photos = [Image.fromarray(photo) for photo in pixels]
-        return [[data_uri(crop(*each)) for each in zip(photos, pair, strict=True)] for pair in boxes[:MOST_CROPS]]
 
 
 def displayable(path: str) -> str | None:
     """Checks an upload. If browsers cannot show its format, gives the path of a PNG with the same pixels."""
     if Path(path).suffix.lower() in BROWSER_SUFFIXES:
-        preview(path)
+        load_reduced(path, 1)
         return None
     Image.fromarray(load_image(path)).save(copy := f"{path}.png", compress_level=1)
     return copy
-
-
-def preview(path: str) -> np.ndarray:
-    pixels = load_reduced(path, 0.75 * MAX_HEIGHT)[0]
-    return rescale(pixels, min(1, MAX_HEIGHT / mean_side(size_of(pixels))))
-
-
-def crop(photo: Image.Image, box: np.ndarray) -> Image.Image:
-    center, reach = (box[:2] + box[2:]) / 2, 0.65 * max(8, *box[2:] - box[:2])
-    return photo.crop((*center - reach, *center + reach)).resize((CROP_SIDE, CROP_SIDE))

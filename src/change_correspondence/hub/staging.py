@@ -16,8 +16,8 @@ from ..data.rows import Row, encode_pair, file_bytes
 from ..data.sources import Pairs, open_splits
 from ..data.storage import named_pair
 from ..io.files import RECIPE_FILE, digest
+from ..io.privacy import shareable
 from ..models.base import DetectorModel
-from ..reports.privacy import shareable
 from ..result import SIDES
 from ..training.state import is_unfinished
 from .cards import (

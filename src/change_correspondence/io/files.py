@@ -103,6 +103,11 @@ def check_resumable(folder: Path, recipe: Mapping[str, Any]) -> None:
     check_new_or_begun(folder)
 
 
+def check_new(folder: Path) -> None:
+    if folder.exists() and any(not path.name.endswith(PARTIAL) for path in folder.iterdir()):
+        raise FileExistsError(f"{folder} already exists; choose a new output folder")
+
+
 def check_new_or_begun(folder: Path) -> None:
     names = [path.name for path in folder.iterdir() if not path.name.endswith(PARTIAL)] if folder.exists() else []
     if names and RECIPE_FILE not in names:

@@ -14,11 +14,12 @@ from ..data.listing import ListedPair, list_pairs
 from ..io.files import begin_or_resume, digest
 from ..io.images import ImageInput
 from ..models.loading import default_for
-from ..pipeline import load_pipeline
+from ..pipeline import ChangeCorrespondencePipeline, load_pipeline
 from .journal import RESULTS_FILE, Entry, compare_listed, read_entries, still_to_do
 from .report import report_job
 from .visits import pair_visits
 
+Match = Literal["content", "name"]
 RECORDED_OPTIONS = (
     "threshold",
     "min_size",
@@ -37,7 +38,7 @@ def compare_many(
     output: str | Path | None = None,
     *,
     model: str | None = None,
-    match: Literal["content", "name"] = "content",
+    match: Match = "content",
     title: str | None = None,
     batch_size: int = 8,
     on_entry: Callable[[Entry], None] = lambda entry: None,
@@ -49,19 +50,31 @@ def compare_many(
     `output` gets results.jsonl, changes.csv and report.html; pairs that it holds already are not compared again.
     `on_entry` is called with each result. `options` are those of `load_pipeline`.
     """
+    default = default_for(Path(output), options.get("dtype")) if output else None
+    pipe = load_pipeline(model or default, **options)
+    described = {"model": str(model or "default"), **recorded_options(options)} if output else {}
+    return compare_with(pipe, before, after, output, match, title, batch_size, on_entry, described)
+
+
+def compare_with(
+    pipe: ChangeCorrespondencePipeline,
+    before: str | Path,
+    after: str | Path | None,
+    output: str | Path | None,
+    match: Match = "content",
+    title: str | None = None,
+    batch_size: int = 8,
+    on_entry: Callable[[Entry], None] = lambda entry: None,
+    described: Mapping[str, Any] | None = None,
+) -> Counter[str]:
+    """`compare_many` with a pipeline that is loaded already. `described` says how it was set up."""
     if match not in ("content", "name"):
         raise ValueError(f'match must be "content" or "name", not {match}')
     before, after = str(before), str(after) if after else None
     pairs = list_pairs(before, after)
-    default = default_for(Path(output), options.get("dtype")) if output else None
-    pipe = load_pipeline(model or default, **options)
-    settings = {
-        **recorded_inputs(before, after),
-        "model": str(model or "default"),
-        "model_digest": pipe.model.digest(),
-        **(recorded_options(options | {"threshold": pipe.threshold}) if output else {}),
-    }
+    settings = recorded_inputs(before, after) | dict(described or {})
     if output:
+        settings |= {"model_digest": pipe.model.digest(), "threshold": pipe.threshold}
         begin_or_resume(Path(output), settings)
     if match == "content" and after and os.path.isdir(before) and os.path.isdir(after):
         pairs = pair_visits(before, after, pipe)
@@ -76,21 +89,21 @@ def compare_many(
     if output is None:
         return Counter(entry["verdict"] for entry in entries(pairs))
 
-    output = Path(output)
+    results_file = Path(output, RESULTS_FILE)
     try:
-        with FileLock(output / ".lock", blocking=False):
-            remaining = still_to_do(output / RESULTS_FILE, pairs)
-            for entry in read_entries(output / RESULTS_FILE):
+        with FileLock(Path(output, ".lock"), blocking=False):
+            remaining = still_to_do(results_file, pairs)
+            for entry in read_entries(results_file):
                 on_entry(entry)
-            with open(output / RESULTS_FILE, "a", encoding="utf-8") as results:
+            with open(results_file, "a", encoding="utf-8") as results:
                 for entry in entries(remaining):
                     print(json.dumps(entry), file=results, flush=True)
-            return report_job(output, settings, title)
+            return report_job(Path(output), settings, title)
     except Timeout:
         raise ValueError(f"another run is writing to {output}") from None
 
 
-def recorded_inputs(before: str, after: str | None) -> dict[str, str | None]:
+def recorded_inputs(before: str, after: str | None) -> dict[str, Any]:
     is_relative = not all(os.path.isabs(name) for name in (before, after) if name)
     return {
         "before": os.path.normpath(before),

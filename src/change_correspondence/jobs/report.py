@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ..data.listing import in_time_order
+from ..io.folders import in_time_order
 from ..io.images import date_taken
-from ..reports.privacy import shareable
+from ..io.privacy import shareable
 from ..reports.report import Item, write_report
 from ..reports.spreadsheet import write_spreadsheet
 from ..result import SIDES

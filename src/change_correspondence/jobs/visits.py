@@ -5,7 +5,8 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from ..data.listing import ListedPair, list_photos, matched_pairs
+from ..data.listing import ListedPair, matched_pairs
+from ..io.folders import list_photos
 from ..io.images import ImageError, load_reduced
 from ..matching.keypoints import SEARCH_SIDES
 from ..matching.partners import Pair, Sketch, find_partners, shortlisted, sketch
@@ -23,10 +24,10 @@ def pair_visits(first: str | Path, second: str | Path, pipe: ChangeCorrespondenc
     named = [(pair.before, pair.after) for pair in matched_pairs(*folders) if pair.before and pair.after]
     pairs = confirmed_by_keypoints(earlier, later, named)
 
-    # Where names have proved right, they also pair photos that cannot be matched, such as one of a covered lens.
-    are_names_right = 2 * len(set(pairs) & set(named)) >= len(pairs) and (bool(pairs) or len(named) == 1)
-    if are_names_right:
-        pairs += unused(named, pairs)
+    readable = [(before, after) for before, after in named if before in earlier and after in later]
+    rightly_named = sorted(set(pairs) & set(named))
+    if rightly_named and 2 * len(rightly_named) >= len(readable):
+        pairs = trusting_names(pairs, rightly_named, named)
     pairs += confirmed_by_model(without(earlier, pairs, 0), without(later, pairs, 1), pipe)
     if not pairs:  # nothing contradicts the names either
         pairs = named
@@ -36,6 +37,17 @@ def pair_visits(first: str | Path, second: str | Path, pipe: ChangeCorrespondenc
     listed += [ListedPair(x, None, earlier_problems.get(x)) for x in [*earlier, *earlier_problems] if x not in befores]
     listed += [ListedPair(None, x, later_problems.get(x)) for x in [*later, *later_problems] if x not in afters]
     return listed
+
+
+def trusting_names(
+    confirmed: list[tuple[str, str]], rightly_named: list[tuple[str, str]], named: list[tuple[str, str]]
+) -> list[tuple[str, str]]:
+    """Names that have proved right also pair photos that cannot be matched, such as one of a covered lens."""
+    pairs = rightly_named + unused(confirmed, rightly_named)
+    pairs += unused(named, pairs)
+    befores, afters = {pair[0] for pair in pairs}, {pair[1] for pair in pairs}
+    further_shots = [(before, after) for before, after in confirmed if before not in befores or after not in afters]
+    return pairs + further_shots
 
 
 def sketched(folder: Path) -> tuple[Visit, dict[str, str]]:

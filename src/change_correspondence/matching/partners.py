@@ -45,7 +45,7 @@ def sketch(photo: np.ndarray) -> Sketch:
 def find_partners(first: Sequence[Sketch], second: Sequence[Sketch], hints: Iterable[Pair] = ()) -> list[Pair]:
     """Each photo's best partner in the other visit, if one is confirmed. `hints` are checked too, and win a tie.
 
-    If most hints are confirmed, those come first. Several shots of one place may share a partner.
+    If half the hints are confirmed, those come first. Several shots of one place may share a partner.
     """
     if not first or not second:
         return []
@@ -54,7 +54,7 @@ def find_partners(first: Sequence[Sketch], second: Sequence[Sketch], hints: Iter
     with ThreadPoolExecutor() as pool:
         supports = pool.map(lambda pair: support(first[pair[0]], second[pair[1]]), shortlist)
     confirmed = {pair: count for pair, count in zip(shortlist, supports, strict=True) if count >= LEAST_SUPPORT}
-    are_hints_right = 2 * len(hinted & confirmed.keys()) > len(hinted)
+    are_hints_right = 2 * len(hinted & confirmed.keys()) >= len(hinted)
 
     def rank(pair: Pair) -> tuple[bool, float]:
         is_hinted = pair in hinted
@@ -85,7 +85,8 @@ def shortlisted(first: Sequence[Sketch], second: Sequence[Sketch], count: int = 
 def vocabulary(sketches: Sequence[Sketch]) -> np.ndarray:
     """The typical keypoints of these photos, by k-means."""
     each = max(1, MOST_TRAINING_CODES // len(sketches))
-    codes = rooted(np.concatenate([sketch.codes[:: 1 + len(sketch.codes) // each] for sketch in sketches]))
+    sample = np.concatenate([sketch.codes[:: 1 + len(sketch.codes) // each] for sketch in sketches])
+    codes = rooted(np.unique(sample, axis=0))  # copies of a photo would leave some words without keypoints
     if len(codes) < 10 * WORDS:
         return np.zeros((1, 128), np.float32)
     return kmeans2(codes, WORDS, minit="points", rng=0)[0]

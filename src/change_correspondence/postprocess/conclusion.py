@@ -115,13 +115,13 @@ def labels_of(
     changes: list[Change], photos: LoadedPair, options: PostprocessOptions, tells_kind: bool
 ) -> list[str | None]:
     """Each is judged in the photo that holds the object; if that is unknown, in `after` first."""
-    labeler = options.labeler if isinstance(options.labeler, Labeler) else load_labeler(options.labeler)
+    labeler = options.labeler if isinstance(options.labeler, Labeler) else load_labeler(str(options.labeler))
     labels: list[str | None] = [None] * len(changes)
     for side, absent in (1, "removed"), (0, "added"):
         rows = [
             row for row, change in enumerate(changes) if not (labels[row] or (tells_kind and change.kind == absent))
         ]
-        crops = [object_crop(photos[side], changes[row].boxes[side]) for row in rows]
+        crops = [object_crop(photos, changes[row].boxes, side) for row in rows]
         for row, label in zip(rows, labeler(crops, tuple(options.candidate_labels or ())) if rows else (), strict=True):
             labels[row] = label
     return labels

@@ -29,16 +29,19 @@ def residual(first: np.ndarray, second: np.ndarray, shared: np.ndarray) -> Resid
     """For two aligned RGB views, which both have pixels where `shared` is true."""
     first, second = (cv2.GaussianBlur(view, (5, 5), 1) for view in (first, second))
     second = in_tones_of(first, second, shared)
-    (first_low, first_high), (second_low, second_high) = local_range(first), local_range(second)
-
-    # A pixel counts only if nothing next to it in the other view is like it.
-    first_excess = cv2.max(cv2.subtract(first, second_high), cv2.subtract(second_low, first))
-    second_excess = cv2.max(cv2.subtract(second, first_high), cv2.subtract(first_low, second))
-    excess = strongest_channel(cv2.max(first_excess, second_excess))
-
-    contrast = strongest_channel(cv2.min(first_high - first_low, second_high - second_low))
+    excess = excess_over(first, second)
+    gradients = (cv2.morphologyEx(view, cv2.MORPH_GRADIENT, NEIGHBOURS) for view in (first, second))
+    contrast = strongest_channel(cv2.min(*gradients))
     levels = cv2.addWeighted(excess, 1, contrast, -EDGE_ALLOWANCE, 0) * shared
     return Residual((first, second), levels, noise_level(levels, contrast * shared))
+
+
+def excess_over(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """By how many levels a pixel of either view differs from all those next to it in the other."""
+    (first_low, first_high), (second_low, second_high) = local_range(first), local_range(second)
+    first_excess = cv2.max(cv2.subtract(first, second_high), cv2.subtract(second_low, first))
+    second_excess = cv2.max(cv2.subtract(second, first_high), cv2.subtract(first_low, second))
+    return strongest_channel(cv2.max(first_excess, second_excess))
 
 
 def local_range(view: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

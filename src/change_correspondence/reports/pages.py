@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from PIL import Image
 
 from ..drawing import COLORS
-from .words import details, headline, summary, tally
+from .words import summary, tally
 
 
 def data_uri(picture: Image.Image) -> str:
@@ -22,9 +22,7 @@ def sha256(script: str) -> str:
 
 
 ENVIRONMENT = Environment(loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined)
-ENVIRONMENT.globals.update(
-    headline=headline, details=details, summary=summary, tally=tally, sha256=sha256, colors=COLORS
-)
+ENVIRONMENT.globals.update(summary=summary, tally=tally, sha256=sha256, colors=COLORS)
 
 
 def template(name: str) -> Template:

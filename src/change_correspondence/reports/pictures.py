@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from ..drawing import draw_panel, marks_of
 from ..findings import Finding, findings
@@ -80,4 +80,7 @@ def close_up(picture: Image.Image, size: tuple[int, int], box: np.ndarray) -> st
     reach = CLOSE_UP_REACH * max(16, *box[2:] - box[:2])
     margin = np.minimum(reach, np.divide(picture.size, 2))
     center = ((box[:2] + box[2:]) / 2).clip(margin, picture.size - margin)
-    return data_uri(picture.crop((*center - reach, *center + reach)).resize((CLOSE_UP_SIDE, CLOSE_UP_SIDE)))
+    square = picture.crop((*center - reach, *center + reach)).resize((CLOSE_UP_SIDE, CLOSE_UP_SIDE))
+    in_square = (box - np.tile(center - reach, 2)) * CLOSE_UP_SIDE / (2 * reach)
+    ImageDraw.Draw(square).rectangle((in_square + np.array([-3, -3, 3, 3])).tolist(), outline="white")
+    return data_uri(square)

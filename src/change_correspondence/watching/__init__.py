@@ -1,0 +1,1 @@
+"""Finds the lasting changes in a sequence of frames."""
