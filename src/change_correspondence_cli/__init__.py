@@ -5,7 +5,7 @@ import sys
 import traceback
 from collections.abc import Sequence
 
-from . import calibrate, convert, demo, detect, evaluate, export, importing, publish, synthesize, train, watch
+from . import calibrate, convert, demo, detect, draft, evaluate, export, importing, publish, synthesize, train, watch
 from .options import EXIT_CODES
 
 INTERRUPTED = 130
@@ -14,7 +14,20 @@ INTERRUPTED = 130
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="change-correspondence", description="Find what changed between two photos.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for command in detect, watch, demo, synthesize, importing, train, evaluate, calibrate, convert, export, publish:
+    for command in (
+        detect,
+        watch,
+        demo,
+        synthesize,
+        draft,
+        importing,
+        train,
+        evaluate,
+        calibrate,
+        convert,
+        export,
+        publish,
+    ):
         command.add_parser(commands)
     args = parser.parse_args(arguments)
     try:

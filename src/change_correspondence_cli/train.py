@@ -17,7 +17,7 @@ def add_parser(commands: Commands) -> None:
     parser = add_command(commands, "train", "fine-tune a checkpoint on labelled pairs", run)
     add = parser.add_argument
     add("--model", help="the checkpoint to start from; by default the bundled one")
-    add("--data", required=True, help=DATA_HELP)
+    add("--data", required=True, nargs="+", action="extend", help=f"{DATA_HELP}; or several")
     add("--validation", metavar="DATA", help="pairs to validate on; by default a split of that name, or a holdout")
     add("--output", type=Path, required=True, metavar="FOLDER", help="a new folder, or one with a run to resume")
     add("--max-minutes", type=positive, metavar="N", help=f"of training (default: {DEFAULT_MINUTES}, without --steps)")
@@ -36,7 +36,7 @@ def add_parser(commands: Commands) -> None:
 def run(args: argparse.Namespace) -> None:
     from accelerate import PartialState
 
-    from change_correspondence.data.sources import open_pairs, open_splits
+    from change_correspondence.data.sources import open_joined, open_pairs
     from change_correspondence.hub.cards import CARD_FILE, write_model_card
     from change_correspondence.models.loading import default_for
     from change_correspondence.training.loop import log_progress
@@ -44,9 +44,7 @@ def run(args: argparse.Namespace) -> None:
 
     log_progress()
     model = model_from(args.model or default_for(args.output))
-    splits = open_splits(args.data, args.streaming)
-    if "train" not in splits:
-        raise ValueError(f"{args.data} has no train split, only {', '.join(splits)}")
+    splits = open_joined(args.data, args.streaming)
     validation = open_pairs(args.validation, None, args.streaming) if args.validation else splits.get("validation")
     settings = tuning_settings(
         model.config,
@@ -68,7 +66,7 @@ def describe(tuning: Tuning, output: Path) -> str:
 
     lines = [
         f"Trained for {tuning.steps} steps in {tuning.minutes:.1f} minutes at a working size of {tuning.working_size}"
-        f" px. The best weights, from step {tuning.tuned['step']}, are in {output}.",
+        f" px. The best weights were those of step {tuning.tuned['step']}.",
         f"On {tuning.validation_pairs} pairs "
         + (f"held out by {tuning.held_out_by}" if tuning.held_out_by else "of the validation set")
         + ", which also chose those weights and their threshold:",
@@ -78,6 +76,10 @@ def describe(tuning: Tuning, output: Path) -> str:
         if name in tuning.start or name in tuning.tuned:
             cells = (f"{each[name]:8.3f}" if name in each else f"{'-':>8}" for each in (tuning.start, tuning.tuned))
             lines.append(f"{title:22}{''.join(cells)}")
-    if tuning.tuned["quality"] < tuning.start["quality"]:
-        lines.append("The starting model scored better. Keep using it, or train longer or on more pairs.")
+    if "general_f1" in tuning.tuned:
+        lines.append("The general pair F1 is on synthetic pairs of other scenes, and shows what tuning has cost.")
+    if tuning.keeps_start:
+        lines.append(f"The starting model scored better, so {output} holds that. Train longer, or on more pairs.")
+    else:
+        lines.append(f"The tuned model is in {output}.")
     return "\n".join(lines)

@@ -1,9 +1,11 @@
 """Opens labelled pairs wherever they are: an image folder, Parquet files or a Hub dataset."""
 
 import glob
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
+
+from torch.utils import data
 
 from ..io.files import digest
 from ..io.images import load_image
@@ -77,6 +79,38 @@ def with_usual_names(splits: dict[str, Pairs]) -> dict[str, Pairs]:
         usual = SPLIT_NAMES.get(name, name)
         renamed[name if usual in splits or usual in renamed else usual] = pairs
     return renamed
+
+
+def open_joined(names: Sequence[str | Path], streaming: bool = False) -> dict[str, Pairs]:
+    """The train and validation splits of several sets, each as one."""
+    sets = [open_splits(name, streaming) for name in names]
+    for name, splits in zip(names, sets, strict=True):
+        if "train" not in splits:
+            raise ValueError(f"{name} has no train split, only {', '.join(splits)}")
+    if len(sets) == 1:
+        return sets[0]
+    if streaming:
+        raise ValueError("only one dataset can be streamed")
+    parts = {split: [splits[split] for splits in sets if split in splits] for split in ("train", "validation")}
+    return {split: joined(each) for split, each in parts.items() if each}
+
+
+def joined(sets: list[Any]) -> StoredPairs:
+    rows: Any = data.ConcatDataset([NamedRows(pairs) for pairs in sets])
+    return StoredPairs(rows, " and ".join(pairs.name for pairs in sets))
+
+
+class NamedRows(data.Dataset):
+    """Rows that say which set they are from, for error messages."""
+
+    def __init__(self, pairs: StoredPairs) -> None:
+        self.pairs = pairs
+
+    def __len__(self) -> int:
+        return len(self.pairs)
+
+    def __getitem__(self, index: int) -> Row:
+        return {"id": index + 1} | self.pairs.rows[index] | {"set": self.pairs.name}
 
 
 def own_cache(folder: Path) -> str:

@@ -40,6 +40,7 @@ class StoredPairs(Sequence[LabelledPair]):
 
 
 def named_pair(row: Row, name: str, index: int) -> LabelledPair:
+    name = row.get("set", name)
     with naming(f"{name}, line {row['line']}" if "line" in row else f"{name}, row {row.get('id') or index + 1}"):
         return decode_row({"id": index + 1} | row)
 

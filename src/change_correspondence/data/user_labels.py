@@ -6,14 +6,12 @@ from collections import defaultdict
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
-import numpy as np
-
-from ..geometry import box_iou
 from ..io.boxes import parse_box
 from ..io.folders import name_key
-from ..io.images import MIN_SIDE, load_reduced
+from ..io.images import full_size
 from ..io.tables import Cells, decimal_mark, find_file, parse_pixels, read_table
 from ..result import BOX_KEYS, SIDES
+from .box_pairing import DrawnBox, as_changes
 from .listing import photos_by_name
 from .rows import Row, naming, parse_change
 from .schema import KINDS
@@ -21,7 +19,7 @@ from .schema import KINDS
 UNCHANGED = ("unchanged", "no change")
 SIZE_KEYS = ("x", "y", "width", "height")
 BOX_COLUMNS = {prefix + key for prefix in ("", "before_", "after_") for key in BOX_KEYS + SIZE_KEYS}
-SAME_CHANGE_IOU = 0.3
+IMAGE_FOLDERS = ("images", "after", "../images/default", "../images")  # from that of a COCO file
 SIDE_WORD = re.compile(r"(?<![a-z])(before|after)(?![a-z])", re.IGNORECASE)
 
 
@@ -90,6 +88,7 @@ def read_coco_labels(path: Path, references: Path | None = None, empty_is_unchan
     """Each image's partner has `before` and `after` exchanged in its path, or is found among `references`."""
     pairs: dict[tuple[Path, ...], Row] = {}
     unchanged, annotations = set(), defaultdict(list)
+    drawn: dict[tuple, list[DrawnBox]] = defaultdict(list)
     named = photos_by_name(references) if references and references.is_dir() else {}
     with naming(str(path)):
         coco = json.loads(path.read_bytes())
@@ -110,13 +109,19 @@ def read_coco_labels(path: Path, references: Path | None = None, empty_is_unchan
                     row.setdefault(f"ignore_{side}", []).append(from_size(annotation["bbox"]))
                 else:
                     kind = category if category in KINDS else None
-                    add_box(row["changes"], side, checked(from_size(annotation["bbox"])), kind)
+                    link = (annotation.get("attributes") or {}).get("change") or None
+                    drawn[photos, side].append(DrawnBox(checked(from_size(annotation["bbox"])), kind, link))
+    for photos, row in pairs.items():
+        with naming(f"{path}, image {row['id']}"):
+            row["changes"] = as_changes(drawn[photos, "before"], drawn[photos, "after"], photos)
+            if row["changes"] and photos in unchanged:
+                raise ValueError("this pair is marked unchanged, and also has a box")
     return labelled_only(pairs, unchanged, empty_is_unchanged)
 
 
 def coco_pair(folder: Path, name: str, references: Path | None, named: dict[str, Path]) -> tuple[str, tuple[Path, ...]]:
     """Which side an image is, and its pair."""
-    folder = next((folder / x for x in ("images", "after") if (folder / x / name).is_file()), folder)
+    folder = next((folder / x for x in IMAGE_FOLDERS if (folder / x / name).is_file()), folder)
     own = find_file(folder, name)
     if references:
         partner = named_like(name, named) if named else find_file(references.parent, references.name)
@@ -140,26 +145,13 @@ def named_like(name: str, named: dict[str, Path]) -> Path | None:
 def check_size(image: Row, photo: Path) -> None:
     """Boxes that were drawn on a resized or turned copy would land in the wrong place."""
     stated = image.get("width"), image.get("height")
-    if all(stated) and (real := load_reduced(photo, MIN_SIDE)[1]) != stated:
+    if all(stated) and (real := full_size(photo)) != stated:
         raise ValueError("it was labelled at {}x{}, but the photo is {}x{}".format(*stated, *real))
 
 
 def other_word(match: re.Match) -> str:
     word = SIDES[1 - SIDES.index(match[0].lower())]
     return word.upper() if match[0].isupper() else word.title() if match[0].istitle() else word
-
-
-def add_box(changes: list[Row], side: str, box: list[float], kind: str | None) -> None:
-    """Boxes drawn at one place in both photos are one change."""
-    other = f"box_{SIDES[1 - SIDES.index(side)]}"
-    lone = [change for change in changes if f"box_{side}" not in change]
-    overlaps = [box_iou(np.array(box), np.array(change[other])) for change in lone]
-    if max(overlaps, default=0) > SAME_CHANGE_IOU:
-        change = lone[int(np.argmax(overlaps))]
-        kinds = {kind, change["kind"]} - {None}
-        change |= {f"box_{side}": box, "kind": "replaced" if len(kinds) > 1 else next(iter(kinds), None)}
-    else:
-        changes.append({"kind": kind, f"box_{side}": box})
 
 
 def new_row(photos: tuple[Path, ...], name: str, scene: str) -> Row:

@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +25,7 @@ FIGURE_TITLES = {
     "pair_ap": "Pair AP",
     "wrong_changes_per_pair": "Wrong changes a pair",
     "threshold": "Threshold",
+    "general_f1": "General pair F1",
 }
 
 
@@ -47,10 +48,10 @@ def write_card(folder: Path, template: str, **facts: Any) -> None:
 
 
 def write_model_card(
-    folder: Path, config: DetectorConfig, start: str | None = None, data: str | None = None, tuning: Any = None
+    folder: Path, config: DetectorConfig, start: str | None = None, data: Sequence[str] = (), tuning: Any = None
 ) -> None:
     """Without `tuning`, the card says that nothing was measured."""
-    names = {"start": start and public_name(start), "data": data and public_name(data)}
+    names = {"start": start and public_name(start), "data": " and ".join(map(public_name, data))}
     write_card(folder, "tuned_model.md", config=config, tuning=tuning, titles=FIGURE_TITLES, **names)
 
 

@@ -111,6 +111,10 @@ def save_image(image: Image.Image, path: Path) -> None:
         image.save(partial, image_format)
 
 
+def full_size(image: ImageInput) -> Size:
+    return load_reduced(image, MIN_SIDE)[1]
+
+
 def name_of(image: ImageInput) -> str:
     return os.fspath(image) if isinstance(image, str | os.PathLike) else "image"
 

@@ -71,6 +71,9 @@ def train(
     if accelerator.is_main_process:
         begin_or_resume(output, recipe)
     state = RunState(model.float().to(accelerator.device).train(), settings.average_over_steps, output)
+    for layer in model.modules() if settings.keeps_statistics else ():
+        if isinstance(layer, torch.nn.BatchNorm2d):
+            layer.eval()
     optimizer = settings.build_optimizer(model)
     full_rates = [group["lr"] for group in optimizer.param_groups]
     state.parts["optimizer"] = optimizer

@@ -34,6 +34,7 @@ class TrainingSettings:
     accumulation: int = 1  # batches a step, in each process
     mixed_precision: str | None = None
     trackers: tuple[str, ...] = ()
+    keeps_statistics: bool = False  # of batch normalisation, which one site's photos would skew
     validations: int = 5  # evenly spaced, if the run has a validation set
 
     @classmethod

@@ -55,14 +55,22 @@ class RunState:
     def has_model_files(self) -> bool:
         return all((self.folder / name).is_file() for name in ("config.json", "model.safetensors"))
 
-    def save(self) -> None:
-        """The model goes first, so the state of a finished run proves that its model is there too."""
+    def best_model(self) -> PreTrainedModel:
+        model = deepcopy(self.average)
+        model.load_state_dict(self.best or self.average.state_dict())
+        model.config.threshold = self.figures.get("threshold", model.config.threshold)
+        return model
+
+    def write_model(self, model: PreTrainedModel) -> None:
         shutil.rmtree(scratch := self.folder / f".model{PARTIAL}", ignore_errors=True)
-        self.average.config.threshold = self.figures.get("threshold", self.average.config.threshold)
-        self.average.save_pretrained(scratch, state_dict=dict(self.best) or None)
-        for path in sorted(scratch.iterdir(), reverse=True):  # the weights before their config
+        model.save_pretrained(scratch)
+        for path in sorted(scratch.iterdir(), key=lambda path: path.suffix == ".json"):  # the weights first
             path.replace(self.folder / path.name)
         scratch.rmdir()
+
+    def save(self) -> None:
+        """The model goes first, so the state of a finished run proves that its model is there too."""
+        self.write_model(self.best_model())
         state = {
             "format": STATE_FORMAT,
             "step": self.step,

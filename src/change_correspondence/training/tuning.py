@@ -1,6 +1,7 @@
 """Fine-tunes a checkpoint on a user's labelled pairs, from the first check to the comparison with where it began."""
 
 from collections.abc import Iterator, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -15,13 +16,14 @@ from ..data.rows import Row
 from ..data.schema import LabelledPair
 from ..data.sources import Pairs, StreamedPairs
 from ..data.storage import StoredPairs, named_pair
-from ..io.files import check_new_or_begun, digest
+from ..io.files import check_new_or_begun, digest, read_recipe
 from ..models.base import DetectorModel
 from ..models.configuration import DetectorConfig
 from .architectures import architecture_of
 from .batches import LabelledBatches, StreamedBatches
 from .loop import build_accelerator, logger, train
 from .preparation import SPARE_RESOLUTION, prepared
+from .rehearsal import RehearsedBatches, folder_of, general_pairs
 from .settings import TrainingSettings
 from .state import Figures
 from .survey import MOST_HELD_OUT, Holdout, choose_holdout, needed_working_size, survey
@@ -29,6 +31,8 @@ from .validation import Validation
 from .variation import varied
 
 SURVEYED_OF_A_STREAM = 500
+SEEING_AP = 0.5
+REHEARSED_PHOTOS = 24
 MOST_VALIDATED = 1000
 CACHE_BYTES = 2**29
 BYTES_A_PIXEL = 18  # two photos, four masks and the flow
@@ -63,6 +67,7 @@ class Tuning:
     minutes: float
     start: Figures
     tuned: Figures
+    keeps_start: bool  # because it did better than the tuned model
     terms: list[str]
 
 
@@ -93,7 +98,13 @@ def fine_tune(
     holdout = None if validation_pairs else choose_holdout(surveyed, seed)
     held_out = picked(validation_pairs or pairs, holdout.indices if holdout else None)
     checked = [] if holdout else survey(held_out.rows, held_out.name)  # a holdout was surveyed with the rest
-    working_size = working_size or needed_working_size(config, surveyed)
+    validation = Validation(held_out, config.threshold)
+    start = validation.at_own_threshold(model)
+    begun_with = read_recipe(output)
+    # A larger working size costs general ability, so it is only for changes that the model cannot see.
+    sees_them = start.get("pair_ap", 1) >= SEEING_AP
+    usual_size = config.working_size if sees_them else needed_working_size(config, surveyed)
+    working_size = working_size or begun_with.get("working_size") or usual_size
     recipe = {
         "model": model.digest(),
         "data": digest(*(f"{row.labels}{row.groups}".encode() for row in surveyed + checked)),
@@ -105,8 +116,10 @@ def fine_tune(
     }
     if accelerator.is_main_process:
         logger.info("validating on %d pairs; the working size is %d px", len(held_out), working_size)
-    validation = Validation(held_out, config.threshold)
-    start = validation.at_own_threshold(model)
+    architecture, original = architecture_of(config), deepcopy(model)
+    general = Validation(general_pairs(), config.threshold) if architecture.rehearses else None
+    if general:
+        start["general_f1"] = general.at_own_threshold(model)["pair_f1"]
 
     config.working_size, config.pixels_are_fallback = working_size, True
     if any(row.needed_sides for row in surveyed):
@@ -118,7 +131,19 @@ def fine_tune(
     else:
         kept = sorted(set(range(len(pairs))) - set(holdout.indices if holdout else ()))
         batches = LabelledBatches(config, kept, batch_size, seed, CachedPairs(config, pairs))
-    state = train(model, batches, output, settings, validation.recalibrated, recipe)
+    own_rows = (row for row in islice(pairs.rows, SURVEYED_OF_A_STREAM) if not (holdout and holdout.holds(row)))
+    own_photos = (named_pair(row, pairs.name, 0).before for row in islice(own_rows, REHEARSED_PHOTOS))
+    with folder_of(own_photos if architecture.rehearses else ()) as folder:
+        source = RehearsedBatches(batches, original, Path(folder), seed) if architecture.rehearses else batches
+        state = train(model, source, output, settings, validation.recalibrated, recipe)
+
+    tuned = dict(state.figures)
+    if general:
+        tuned["general_f1"] = general.at_own_threshold(state.best_model())["pair_f1"]
+    accelerator.wait_for_everyone()
+    keeps_start = tuned["quality"] < start["quality"]
+    if keeps_start and accelerator.is_main_process:
+        state.write_model(original)
     return Tuning(
         None if isinstance(pairs, StreamedPairs) else len(batches.items),
         len(held_out),
@@ -127,7 +152,8 @@ def fine_tune(
         state.step,
         state.seconds / 60,
         start,
-        state.figures,
+        tuned,
+        keeps_start,
         sorted({license for row in surveyed for license in row.terms}),
     )
 

@@ -9,12 +9,14 @@ from transformers import PreTrainedModel
 from ..data.schema import LabelledPair
 from ..evaluation.judging import Judgement
 from ..evaluation.metrics import average_precision
-from ..evaluation.ranking import figures_at, judge_ranked
+from ..evaluation.ranking import false_changes, figures_at, judge_ranked
 from ..evaluation.thresholds import choose_threshold
 from ..pipeline import ChangeCorrespondencePipeline
 from .state import Figures
 
 FALSE_CHANGE_RATE = 0.05  # on an unchanged pair
+LEAST_GAIN = 0.1  # in pair F1
+DOUBT = 0.7  # of the threshold; on unchanged pairs, near misses count against a model too
 
 
 class Validation:
@@ -35,12 +37,15 @@ class Validation:
 
     def recalibrated(self, model: PreTrainedModel) -> Figures:
         judgements = self.judge(model)
-        return scored(judgements, choose_threshold(judgements, self.start, FALSE_CHANGE_RATE, by_f1=True))
+        kept = scored(judgements, self.start)
+        moved = scored(judgements, choose_threshold(judgements, self.start, FALSE_CHANGE_RATE, by_f1=True))
+        # Another threshold also applies to every other scene, so it has to be clearly better here.
+        return moved if moved.get("pair_f1", 0) > kept.get("pair_f1", 0) + LEAST_GAIN else kept
 
 
 def scored(judgements: Sequence[Judgement], threshold: float) -> Figures:
     figures = figures_at(judgements, threshold)
     if (area := average_precision(judgements)) is None:
-        return figures | {"quality": -threshold}
+        return figures | {"quality": -false_changes(judgements, DOUBT * threshold) / len(judgements)}
     one_change = 1 / sum(judgement.truths for judgement in judgements)
     return figures | {"pair_ap": area, "quality": (area + figures["pair_f1"]) / 2, "noise": min(0.03, one_change)}

@@ -6,11 +6,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from ..shared.centers import cells_inside, center_losses
+from ..shared.centers import cells_inside, center_losses, iou_and_giou
 from ..shared.correspondence import matching_loss
 from ..shared.layers import other_view
 
 PARTNER_BELIEF = 0.6
+DRIFT_WEIGHT = 1.0
 
 
 class Maps(NamedTuple):
@@ -38,6 +39,22 @@ def total_loss(maps: Maps, labels: dict[str, Tensor], head_stride: int, coarse_s
         + 0.7 * known_cross_entropy(maps.visibility, truth["visibility"])
         + 0.25 * matching_loss(maps.matching, matching_flow)
         + 0.5 * flow_loss(maps.flow, true_flow)
+    )
+
+
+def drift_loss(maps: Maps, answers: dict[str, Tensor]) -> Tensor:
+    """How far the maps are from those of the model that tuning started with; most of all where either sees a change."""
+    heat, old_heat = maps.heat.sigmoid().flatten(1), answers["heat"].sigmoid().flatten(1)
+    attention = heat.detach().maximum(old_heat).square()
+    heat_drift = (maps.heat - answers["heat"]).flatten(1).square()
+    box_drift = 1 - iou_and_giou(maps.boxes, answers["boxes"])[1]
+    return DRIFT_WEIGHT * (
+        (attention * heat_drift).sum() / attention.sum().clamp(min=1)
+        + 4 * (old_heat.square() * box_drift).sum() / old_heat.square().sum().clamp(min=1)
+        + 0.1 * heat_drift.mean()
+        + 0.05 * F.mse_loss(maps.masks, answers["masks"])
+        + 0.1 * F.mse_loss(maps.visibility, answers["visibility"])
+        + 0.5 * F.l1_loss(maps.flow, answers["flow"])
     )
 
 

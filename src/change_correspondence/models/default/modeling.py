@@ -17,7 +17,7 @@ from ..shared.correspondence import CoAttention, Matches, best_nearby
 from ..shared.layers import conv_norm, dense_block, join, other_view, pick, upsample, wide_block
 from ..shared.tiling import run_in_levels
 from .configuration import ChangeCorrespondenceConfig
-from .losses import Maps, total_loss
+from .losses import Maps, drift_loss, total_loss
 
 COARSE_STRIDE, FINE_STRIDE, MASK_STRIDE = 16, 8, 4
 WIDTH_4, WIDTH_8, WIDTH_16, WIDTH_32 = MobileNet.widths
@@ -126,6 +126,32 @@ class ChangeCorrespondenceModel(DetectorModel):
         rows = torch.where(is_new, is_new.cumsum(0) - 1, torch.arange(len(views), device=views.device) % 2)
         return [pick(features, rows) for features in self.backbone(pick(views, is_new.nonzero()[:, 0]))]
 
+    def maps(
+        self, pixel_values: Tensor, pixel_mask: Tensor, is_still: Tensor | None, is_repeat: Tensor | None = None
+    ) -> Maps:
+        views = pixel_values.flatten(0, 1).to(self.dtype, memory_format=torch.channels_last)
+        valid = self.valid_cells(pixel_mask)
+        coarse_valid = F.avg_pool2d(valid, COARSE_STRIDE // self.head_stride)
+        stride_4, stride_8, stride_16, stride_32 = self.describe(views, is_repeat)
+        is_still = None if is_still is None else is_still.repeat_interleave(2)
+        coarse, matches = self.coarse(stride_16, stride_32, coarse_valid, is_still)
+        flow = matches.flow + self.flow_head(coarse) if self.flow_head else matches.flow
+        features = self.fine(stride_4, stride_8, coarse, flow.detach())
+        if self.detail:
+            features = self.detail(stride_4, features)
+
+        return Maps(
+            heat=self.heat_head(features).float(),
+            boxes=cell_boxes(self.box_head(features).float(), self.head_stride),
+            masks=F.pixel_shuffle(self.mask_head(features), self.head_stride // MASK_STRIDE)[:, 0].float(),
+            visibility=self.visibility_head(coarse)[:, 0].float(),
+            flow=flow.float(),
+            matching=matches.log_probability,
+        )
+
+    def valid_cells(self, pixel_mask: Tensor) -> Tensor:
+        return F.avg_pool2d(pixel_mask[:, None].to(self.dtype), self.head_stride).repeat_interleave(2, 0)
+
     @model_forward
     def forward(
         self,
@@ -135,6 +161,7 @@ class ChangeCorrespondenceModel(DetectorModel):
         is_tiled: Tensor | None = None,
         is_repeat: Tensor | None = None,
         labels: dict[str, Tensor] | None = None,
+        rehearsal: dict[str, Any] | None = None,
         **unused: Any,
     ) -> ChangeCorrespondenceOutput:
         """
@@ -145,34 +172,22 @@ class ChangeCorrespondenceModel(DetectorModel):
             is_tiled: `(batch,)`, true if the frames are too large to be seen at once.
             is_repeat: `(batch, 2)`, true for a view that equals the first pair's, whose features it then takes.
             labels: As `training.collator.collate` makes them.
+            rehearsal: Other inputs, with the `answers` that the loss holds the model to.
             unused: The rest of the processor's output, which is for post-processing.
         """
         if is_tiled is not None and is_tiled.any():
             network = partial(self.forward, is_still=is_still, is_repeat=is_repeat, return_dict=True)
             return run_in_levels(network, pixel_values, pixel_mask, self.config)
-        views = pixel_values.flatten(0, 1).to(self.dtype, memory_format=torch.channels_last)
-        valid = F.avg_pool2d(pixel_mask[:, None].to(self.dtype), self.head_stride).repeat_interleave(2, 0)
-        coarse_valid = F.avg_pool2d(valid, COARSE_STRIDE // self.head_stride)
-        stride_4, stride_8, stride_16, stride_32 = self.describe(views, is_repeat)
-        is_still = None if is_still is None else is_still.repeat_interleave(2)
-        coarse, matches = self.coarse(stride_16, stride_32, coarse_valid, is_still)
-        flow = matches.flow + self.flow_head(coarse) if self.flow_head else matches.flow
-        features = self.fine(stride_4, stride_8, coarse, flow.detach())
-        if self.detail:
-            features = self.detail(stride_4, features)
-
-        maps = Maps(
-            heat=self.heat_head(features).float(),
-            boxes=cell_boxes(self.box_head(features).float(), self.head_stride),
-            masks=F.pixel_shuffle(self.mask_head(features), self.head_stride // MASK_STRIDE)[:, 0].float(),
-            visibility=self.visibility_head(coarse)[:, 0].float(),
-            flow=flow.float(),
-            matching=matches.log_probability,
-        )
+        maps = self.maps(pixel_values, pixel_mask, is_still, is_repeat)
         loss = None if labels is None else total_loss(maps, labels, self.head_stride, COARSE_STRIDE)
+        if loss is not None and rehearsal:
+            now = self.maps(rehearsal["pixel_values"], rehearsal["pixel_mask"], rehearsal["is_still"])
+            loss = loss + drift_loss(now, rehearsal["answers"])
 
         with torch.no_grad():
-            boxes, scores = decode_peaks(maps.heat.sigmoid() * (valid > 0), maps.boxes, self.config.candidates)
+            boxes, scores = decode_peaks(
+                maps.heat.sigmoid() * (self.valid_cells(pixel_mask) > 0), maps.boxes, self.config.candidates
+            )
             count = None if labels is None else self.config.candidates  # `Trainer` joins batches of one shape only
             outputs = {
                 "boxes": boxes[:, :count],
