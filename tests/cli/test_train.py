@@ -5,14 +5,18 @@ import subprocess
 import sys
 
 import datasets
+import numpy as np
 import pytest
 import torch
 from huggingface_hub import ModelCard
 from safetensors.torch import load_file
-from scenes import tiny_cyws, tiny_simsac
+from scenes import TABLE, WITH_BADGE, tiny_cyws, tiny_simsac
+from skimage import data
 from transformers import AutoConfig, pipeline
 
 from change_correspondence import DEFAULT_CHECKPOINT
+from change_correspondence.data.schema import LabelledChange, LabelledPair
+from change_correspondence.data.storage import write_pairs
 
 QUICK = "--steps", 2, "--batch-size", 2
 
@@ -127,3 +131,26 @@ def test_fp16_on_cuda(labelled, tmp_path):
     options = "--data", labelled, "--output", tmp_path, "--steps", 20, "--mixed-precision", "fp16"
     subprocess.run([sys.executable, "-m", "change_correspondence_cli", "train", *map(str, options)], check=True)
     assert all(tensor.isfinite().all() for tensor in weights(tmp_path).values())
+
+
+def test_a_tuned_model_gives_its_starting_models_answers_on_other_scenes(command, pipe, tmp_path):
+    box = np.array([20.0, 20, 60, 60])
+    yards = [
+        np.ascontiguousarray(data.brick()[step : step + 150, :200, None].repeat(3, 2)) for step in range(0, 60, 10)
+    ]
+    write_pairs([LabelledPair(x, x, [LabelledChange("added", box, box)]) for x in yards], tmp_path / "pairs")
+    options = (
+        "--data",
+        tmp_path / "pairs",
+        "--output",
+        tmp_path / "run",
+        "--working-size",
+        pipe.model.config.working_size,
+    )
+    assert "General pair F1" in command("train", *options, "--steps", 6, "--batch-size", 2)[1]
+    tuned = pipeline("change-correspondence", model=str(tmp_path / "run"))
+    here, elsewhere = (yards[0], yards[0]), (TABLE[:150, 400:], WITH_BADGE[200:350, 400:])
+    inputs = pipe.processor([here, elsewhere], alignment="fixed")
+    scores, original = tuned.forward(inputs).scores, pipe.forward(inputs).scores
+    assert not torch.allclose(scores[0], original[0], atol=1e-4)
+    torch.testing.assert_close(scores[1], original[1])

@@ -21,11 +21,11 @@ class Architecture:
     tuning_settings: Callable[[float | None], dict[str, Any]]  # for a learning rate, or for its own
     takes_any_size: bool  # so that it can train on crops, at the resolution that the labels need
     learns_visibility: bool  # so that it needs some pairs that are not comparable
-    rehearses: bool  # general pairs while it is tuned
+    keeps_ability: bool  # when tuned: it rehearses general pairs, and holds its starting weights for other scenes
 
 
 def muon_settings(rate: float | None) -> dict[str, Any]:
-    return {"optimizer": "muon", "learning_rate": rate or 5e-4, "keeps_statistics": True, "weight_decay": 0}
+    return {"optimizer": "muon", "learning_rate": rate or 1e-3, "keeps_statistics": True}
 
 
 def adamw_settings(rate: float | None) -> dict[str, Any]:
@@ -35,13 +35,13 @@ def adamw_settings(rate: float | None) -> dict[str, Any]:
 
 ARCHITECTURES = {
     ChangeCorrespondenceConfig.model_type: Architecture(
-        object_targets, muon_settings, takes_any_size=True, learns_visibility=True, rehearses=True
+        object_targets, muon_settings, takes_any_size=True, learns_visibility=True, keeps_ability=True
     ),
     CywsConfig.model_type: Architecture(
-        no_targets, adamw_settings, takes_any_size=False, learns_visibility=False, rehearses=False
+        no_targets, adamw_settings, takes_any_size=False, learns_visibility=False, keeps_ability=False
     ),
     SimSacConfig.model_type: Architecture(
-        change_targets, adamw_settings, takes_any_size=False, learns_visibility=False, rehearses=False
+        change_targets, adamw_settings, takes_any_size=False, learns_visibility=False, keeps_ability=False
     ),
 }
 

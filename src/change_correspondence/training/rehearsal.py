@@ -1,4 +1,4 @@
-"""Keeps a model's general ability while it is fine-tuned, by holding it to what it said before on general pairs.
+"""Keeps a model from going blind while it is fine-tuned, by holding it to what it said before on other changes.
 
 The pairs are synthesised as it trains, from the bundled example photos and from the user's own.
 """

@@ -25,6 +25,7 @@ from .loop import build_accelerator, logger, train
 from .preparation import SPARE_RESOLUTION, prepared
 from .rehearsal import RehearsedBatches, folder_of, general_pairs
 from .settings import TrainingSettings
+from .sites import with_fallback, without_fallback
 from .state import Figures
 from .survey import MOST_HELD_OUT, Holdout, choose_holdout, needed_working_size, survey
 from .validation import Validation
@@ -32,7 +33,7 @@ from .variation import varied
 
 SURVEYED_OF_A_STREAM = 500
 SEEING_AP = 0.5
-REHEARSED_PHOTOS = 24
+REHEARSED_PHOTOS, SITE_EXAMPLES = 24, 100
 MOST_VALIDATED = 1000
 CACHE_BYTES = 2**29
 BYTES_A_PIXEL = 18  # two photos, four masks and the flow
@@ -116,10 +117,11 @@ def fine_tune(
     }
     if accelerator.is_main_process:
         logger.info("validating on %d pairs; the working size is %d px", len(held_out), working_size)
-    architecture, original = architecture_of(config), deepcopy(model)
-    general = Validation(general_pairs(), config.threshold) if architecture.rehearses else None
-    if general:
-        start["general_f1"] = general.at_own_threshold(model)["pair_f1"]
+    keeps_ability, original = architecture_of(config).keeps_ability, deepcopy(model)
+    if keeps_ability:
+        general_check = Validation(general_pairs(), config.threshold)
+        start["general_f1"] = general_check.at_own_threshold(model)["pair_f1"]
+        general_model = without_fallback(model)
 
     config.working_size, config.pixels_are_fallback = working_size, True
     if any(row.needed_sides for row in surveyed):
@@ -131,19 +133,19 @@ def fine_tune(
     else:
         kept = sorted(set(range(len(pairs))) - set(holdout.indices if holdout else ()))
         batches = LabelledBatches(config, kept, batch_size, seed, CachedPairs(config, pairs))
-    own_rows = (row for row in islice(pairs.rows, SURVEYED_OF_A_STREAM) if not (holdout and holdout.holds(row)))
-    own_photos = (named_pair(row, pairs.name, 0).before for row in islice(own_rows, REHEARSED_PHOTOS))
-    with folder_of(own_photos if architecture.rehearses else ()) as folder:
-        source = RehearsedBatches(batches, original, Path(folder), seed) if architecture.rehearses else batches
+    with folder_of(pair.before for pair in spread(pairs, holdout, REHEARSED_PHOTOS * keeps_ability)) as folder:
+        source = RehearsedBatches(batches, model, Path(folder), seed) if keeps_ability else batches
         state = train(model, source, output, settings, validation.recalibrated, recipe)
 
-    tuned = dict(state.figures)
-    if general:
-        tuned["general_f1"] = general.at_own_threshold(state.best_model())["pair_f1"]
-    accelerator.wait_for_everyone()
+    tuned, final_model = dict(state.figures), state.best_model()
+    if keeps_ability:
+        examples = spread(pairs, holdout, SITE_EXAMPLES)
+        final_model = with_fallback(final_model, general_model, examples, spread(held_out, None, SITE_EXAMPLES))
+        tuned["general_f1"] = general_check.at_own_threshold(final_model)["pair_f1"]
     keeps_start = tuned["quality"] < start["quality"]
-    if keeps_start and accelerator.is_main_process:
-        state.write_model(original)
+    if accelerator.is_main_process:
+        state.write_model(original if keeps_start else final_model)
+    accelerator.wait_for_everyone()
     return Tuning(
         None if isinstance(pairs, StreamedPairs) else len(batches.items),
         len(held_out),
@@ -166,6 +168,15 @@ def picked(pairs: Pairs, indices: Sequence[int] | None) -> StoredPairs:
     else:
         rows = Subset(pairs.rows, (indices or range(len(pairs)))[:MOST_VALIDATED])  # type: ignore[arg-type]
     return StoredPairs(rows, pairs.name)
+
+
+def spread(pairs: Pairs, holdout: Holdout | None, count: int) -> Iterator[LabelledPair]:
+    """Up to `count` of the pairs that are not held out, from all over the set, or from the start of a stream."""
+    if isinstance(pairs, StreamedPairs):
+        rows = (row for row in pairs.rows if not (holdout and holdout.holds(row)))
+        return (named_pair(row, pairs.name, 0) for row in islice(rows, count))
+    kept = sorted(set(range(len(pairs))) - set(holdout.indices if holdout else ()))
+    return (pairs[index] for index in kept[:: 1 + (len(kept) - 1) // max(1, count)][:count])
 
 
 def kept_rows(pairs: StreamedPairs, holdout: Holdout | None, seed: int) -> Iterator[Row]:

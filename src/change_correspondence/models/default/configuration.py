@@ -13,6 +13,9 @@ class ChangeCorrespondenceConfig(DetectorConfig):
         detail_width: Channels of the decoder at stride 4. With 0, it ends at stride 8.
         attention_rounds: Rounds of attention at stride 16, before matching and again after. They also refine the flow.
         frozen_stages: How many of the backbone's six stages training leaves as they are.
+        site_examples: If not 0, the model remembers this many of the pairs that it was tuned on, and holds the
+            weights that it started from. Those serve every pair that is unlike them all.
+        site_likeness: How like one of them a pair must be for the tuned weights to serve it.
     """
 
     model_type = "change-correspondence"
@@ -25,6 +28,8 @@ class ChangeCorrespondenceConfig(DetectorConfig):
     detail_width: int = 0
     attention_rounds: int = 0
     frozen_stages: int = 6
+    site_examples: int = 0
+    site_likeness: float = 0.65
 
     def framing(self) -> AlignedFraming:
         return AlignedFraming(self.working_size, self.smallest_change)

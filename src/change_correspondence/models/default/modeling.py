@@ -1,5 +1,6 @@
 """A siamese network that finds, in each of two roughly aligned views, the objects that the other lacks."""
 
+from copy import deepcopy
 from functools import partial
 from typing import Any
 
@@ -18,6 +19,7 @@ from ..shared.layers import conv_norm, dense_block, join, other_view, pick, upsa
 from ..shared.tiling import run_in_levels
 from .configuration import ChangeCorrespondenceConfig
 from .losses import Maps, drift_loss, total_loss
+from .site import Site, scene_descriptors
 
 COARSE_STRIDE, FINE_STRIDE, MASK_STRIDE = 16, 8, 4
 WIDTH_4, WIDTH_8, WIDTH_16, WIDTH_32 = MobileNet.widths
@@ -101,6 +103,12 @@ class ChangeCorrespondenceModel(DetectorModel):
         self.heat_head = nn.Conv2d(head_width, 1, 1)
         self.box_head = nn.Conv2d(head_width, 4, 1)
         self.mask_head = nn.Conv2d(head_width, (self.head_stride // MASK_STRIDE) ** 2, 1)
+        self.site = Site(config.site_examples) if config.site_examples else None
+        self.general = None
+        if self.site:
+            plain = deepcopy(config)
+            plain.site_examples = 0
+            self.general = ChangeCorrespondenceModel(plain)
         self.post_init()
 
     def _init_weights(self, module: nn.Module) -> None:
@@ -118,6 +126,8 @@ class ChangeCorrespondenceModel(DetectorModel):
 
     def freeze_as_configured(self) -> None:
         self.backbone.freeze(self.config.frozen_stages)
+        if self.general:
+            self.general.requires_grad_(False)
 
     def describe(self, views: Tensor, is_repeat: Tensor | None) -> list[Tensor]:
         if is_repeat is None:
@@ -149,6 +159,23 @@ class ChangeCorrespondenceModel(DetectorModel):
             matching=matches.log_probability,
         )
 
+    def is_at_site(self, pixel_values: Tensor, pixel_mask: Tensor) -> Tensor | None:
+        """`(batch,)`, true for the pairs that a tuned model's own weights serve; None if they serve all."""
+        if self.site is None or self.training:
+            return None
+        return self.site(scene_descriptors(self.backbone, pixel_values, pixel_mask)) >= self.config.site_likeness
+
+    def chosen_maps(self, at_site: Tensor | None, *inputs: Any) -> Maps:
+        is_eager = not torch.compiler.is_exporting()
+        if at_site is None or self.general is None or (is_eager and at_site.all()):
+            return self.maps(*inputs)
+        general = self.general.maps(*inputs)
+        if is_eager and not at_site.any():
+            return general
+        rows = at_site.repeat_interleave(2)
+        both = zip(self.maps(*inputs), general, strict=True)
+        return Maps(*(torch.where(rows.view(-1, *[1] * (own.ndim - 1)), own, other) for own, other in both))
+
     def valid_cells(self, pixel_mask: Tensor) -> Tensor:
         return F.avg_pool2d(pixel_mask[:, None].to(self.dtype), self.head_stride).repeat_interleave(2, 0)
 
@@ -162,6 +189,7 @@ class ChangeCorrespondenceModel(DetectorModel):
         is_repeat: Tensor | None = None,
         labels: dict[str, Tensor] | None = None,
         rehearsal: dict[str, Any] | None = None,
+        at_site: Tensor | None = None,
         **unused: Any,
     ) -> ChangeCorrespondenceOutput:
         """
@@ -173,12 +201,15 @@ class ChangeCorrespondenceModel(DetectorModel):
             is_repeat: `(batch, 2)`, true for a view that equals the first pair's, whose features it then takes.
             labels: As `training.collator.collate` makes them.
             rehearsal: Other inputs, with the `answers` that the loss holds the model to.
+            at_site: What `is_at_site` said of the whole frames, if these are tiles of them.
             unused: The rest of the processor's output, which is for post-processing.
         """
+        if at_site is None:
+            at_site = self.is_at_site(pixel_values, pixel_mask)
         if is_tiled is not None and is_tiled.any():
-            network = partial(self.forward, is_still=is_still, is_repeat=is_repeat, return_dict=True)
+            network = partial(self.forward, is_still=is_still, is_repeat=is_repeat, at_site=at_site, return_dict=True)
             return run_in_levels(network, pixel_values, pixel_mask, self.config)
-        maps = self.maps(pixel_values, pixel_mask, is_still, is_repeat)
+        maps = self.chosen_maps(at_site, pixel_values, pixel_mask, is_still, is_repeat)
         loss = None if labels is None else total_loss(maps, labels, self.head_stride, COARSE_STRIDE)
         if loss is not None and rehearsal:
             now = self.maps(rehearsal["pixel_values"], rehearsal["pixel_mask"], rehearsal["is_still"])

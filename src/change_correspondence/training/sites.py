@@ -1,0 +1,47 @@
+"""Gives a tuned model its starting model to fall back on, for scenes that are unlike those it was tuned on."""
+
+from collections.abc import Iterable
+from copy import deepcopy
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ..data.schema import LabelledPair
+from ..models.default.modeling import ChangeCorrespondenceModel
+from ..models.default.site import scene_descriptors
+from ..processing import ChangeCorrespondenceProcessor
+
+MOST_LIKENESS_NEEDED = 0.65  # other views of one place reach 0.8, and other places seldom 0.6
+MARGIN = 0.2
+
+
+def without_fallback(model: Any) -> Any:
+    """Removes the model's fallback, and returns the general model: that fallback, or else a copy of the model."""
+    general, model.general, model.site = model.general, None, None
+    model.config.site_examples = 0
+    return general or deepcopy(model)
+
+
+def with_fallback(
+    tuned: Any, general: Any, trained_on: Iterable[LabelledPair], held_out: Iterable[LabelledPair]
+) -> Any:
+    """The more the held-out pairs differ from the others, the wider the range of scenes that the tuned weights serve."""
+    examples = descriptors(tuned, trained_on)
+    least_likeness = (descriptors(tuned, held_out) @ examples.T).amax(1).min().item()
+    config = deepcopy(tuned.config)
+    config.site_examples, config.site_likeness = (
+        len(examples),
+        round(min(MOST_LIKENESS_NEEDED, least_likeness - MARGIN), 3),
+    )
+    model = ChangeCorrespondenceModel(config)
+    general_weights = {f"general.{name}": weight for name, weight in general.state_dict().items()}
+    model.load_state_dict(tuned.state_dict() | general_weights | {"site.examples": examples})
+    return model.eval()
+
+
+@torch.no_grad()
+def descriptors(model: Any, pairs: Iterable[LabelledPair]) -> Tensor:
+    processor = ChangeCorrespondenceProcessor(model.config)
+    batches = (processor((pair.before, pair.after)).to(model.device) for pair in pairs)
+    return torch.cat([scene_descriptors(model.backbone, x["pixel_values"], x["pixel_mask"]) for x in batches])
