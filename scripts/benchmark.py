@@ -32,7 +32,7 @@ from change_correspondence.data.storage import write_rows
 from change_correspondence.demo.interface import launch
 from change_correspondence.geometry import warp
 from change_correspondence.io.images import load_image, load_reduced
-from change_correspondence.training.state import STATE_FILE
+from change_correspondence.training.state import STATE_FILE, read_state
 from change_correspondence_cli import main as run_command
 
 SIZES = {"320x240": (320, 240), "640x480": (640, 480), "1080p": (1920, 1080), "12 MP": (4000, 3000)}
@@ -155,8 +155,8 @@ def training_rows(photos: Photos) -> Iterator[Row]:
     )
     write_rows(rows, folder / "pairs")
     command("train", "--data", folder / "pairs", "--steps", TRAINING_STEPS, "--output", output=folder / "run")
-    steps, seconds, *_ = torch.load(folder / "run" / STATE_FILE, weights_only=True)["record"]
-    yield "`train`, with its validation", seconds * 1000 / (8 * steps)
+    state = read_state(folder / "run" / STATE_FILE)
+    yield "`train`, with its validation", state["seconds"] * 1000 / (8 * state["step"])
 
 
 def main() -> None:

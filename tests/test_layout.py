@@ -49,6 +49,6 @@ def test_a_comparison_loads_neither_the_demo_nor_datasets(example):
     program = (
         "import sys, change_correspondence, transformers;"
         "transformers.pipeline('change-correspondence')(tuple(sys.argv[1:]));"
-        "print(sorted({'gradio', 'datasets', 'matplotlib', 'av'} & set(sys.modules)))"
+        "print(sorted({'gradio', 'datasets', 'matplotlib', 'av', 'kornia'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", program, *example], text=True).strip() == "[]"

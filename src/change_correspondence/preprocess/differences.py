@@ -30,6 +30,7 @@ SIDES_TRIED = (360, 1500, 4000)  # each level has this many pixels squared, if t
 MOST_NOISE = 12  # levels; above it no difference could stand out
 MOST_NOISE_TO_LOOK_CLOSER = 3
 EVEN_ODDS_RATIO = 16  # a speck of this many times the noise scores 0.5
+HAND_HELD_RATIO = 35  # the same for a camera that moved, which also shifts reflections
 LEAST_RATIO = 8
 OUTLINE_RATIO = 4
 GAP = 0.014  # of the view's side; nearer differences are one change
@@ -53,7 +54,9 @@ def find_differences(photos: LoadedPair, homography: np.ndarray) -> list[Change]
         may_have_clock = is_still and not is_copied
         finer = [
             Change(score, kind, in_photos(box, transforms, photos))
-            for score, kind, box in regions(left, is_copied)
+            for score, kind, box in regions(
+                left, is_copied, EVEN_ODDS_RATIO if is_still or is_copied else HAND_HELD_RATIO
+            )
             if not (may_have_clock and is_caption(box, size))
         ]
         found = without_repeats(finer, found)
@@ -99,7 +102,7 @@ def aligned_views(
     return transforms, [as_soft, other], shared
 
 
-def regions(left: Residual, is_copied: bool) -> Iterator[tuple[float, str, np.ndarray]]:
+def regions(left: Residual, is_copied: bool, even_odds_ratio: float) -> Iterator[tuple[float, str, np.ndarray]]:
     """The score, kind and box of each patch that stands out from the noise."""
     if left.levels.max() < LEAST_RATIO * left.noise:
         return
@@ -121,7 +124,7 @@ def regions(left: Residual, is_copied: bool) -> Iterator[tuple[float, str, np.nd
         corner = np.array([x + inner_x, y + inner_y])
         box = np.concatenate([corner - 2, corner + np.array([inner_width, inner_height]) + 2])
         extent = np.clip(len(levels) / (SPECK * outline.size), 1, MOST_SPECKS)
-        odds = (ratio / EVEN_ODDS_RATIO) ** 2 * extent**0.4
+        odds = (ratio / even_odds_ratio) ** 2 * extent**0.4
         yield float(odds / (odds + 1)), kind_of(*patches, inside > 0), box
 
 

@@ -26,7 +26,7 @@ def without_fallback(model: Any) -> Any:
 def with_fallback(
     tuned: Any, general: Any, trained_on: Iterable[LabelledPair], held_out: Iterable[LabelledPair]
 ) -> Any:
-    """The more the held-out pairs differ from the others, the wider the range of scenes that the tuned weights serve."""
+    """The more the held-out pairs differ from the others, the more scenes the tuned weights serve."""
     examples = descriptors(tuned, trained_on)
     least_likeness = (descriptors(tuned, held_out) @ examples.T).amax(1).min().item()
     config = deepcopy(tuned.config)

@@ -1,7 +1,6 @@
 """Correlation and warping of `(n, channels, rows, columns)` feature maps. Offsets are xy, in cells."""
 
 import torch
-from kornia.geometry.transform import remap
 from torch import Tensor
 from torch.nn import functional as F
 
@@ -40,5 +39,7 @@ def local_correlation(own: Tensor, other: Tensor, radius: int) -> Tensor:
 
 def warp_features(features: Tensor, flow: Tensor) -> Tensor:
     """For each cell, the features that its `(n, 2, rows, columns)` offset points to; zero outside the map."""
+    from kornia.geometry.transform import remap  # slow to import, and the default model never needs it
+
     x, y = (to_map(cell_grid(flow)[None] - 0.5, flow) + flow).unbind(1)
     return remap(features.float(), x.float(), y.float(), align_corners=True).to(features.dtype)
