@@ -14,6 +14,7 @@ AGREEING = Evidence(
     is_mirrored=False,
     is_aligned=True,
     recognised=0.95,
+    masked=0,
     overlap=0.9,
 )
 
@@ -53,6 +54,7 @@ def test_changes_are_worthless_when_the_views_cannot_be_compared(evidence, cause
     [
         ({"flaws": (None, "blurred")}, "blurred"),
         ({"flaws": ("blank", None)}, "blank"),
+        ({"masked": 0.2}, "disagreement"),
         ({"recognised": 0.6}, "disagreement"),
         ({"is_aligned": False, "recognised": 0.4}, "disagreement"),
         ({"is_aligned": False, "doubt": 0.9}, "disagreement"),

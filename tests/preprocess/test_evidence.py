@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw, ImageEnhance, ImageFont
 from skimage import data
 
 from change_correspondence import ChangeCorrespondenceConfig, ChangeCorrespondenceProcessor, PaperPairing
-from change_correspondence.geometry import box_iou
+from change_correspondence.geometry import box_iou, project_boxes
 from change_correspondence.result import reported_boxes
 
 PROCESSOR = ChangeCorrespondenceProcessor(ChangeCorrespondenceConfig())
@@ -152,3 +152,17 @@ def test_a_missing_output_is_an_error_and_no_all_clear():
     outputs = {name: value for name, value in NOTHING_FOUND.items() if name != "visibility"}
     with pytest.raises(ValueError, match="visibility"):
         PROCESSOR.post_process_change_correspondence(outputs, PROCESSOR((PHOTO, PHOTO)))
+
+
+def test_a_streak_is_left_out_only_when_it_rains():
+    def with_streaks(seed, count):
+        photo = cv2.line(PHOTO // 2, (300, 100), (308, 140), (220,) * 3, 2) if seed else PHOTO // 2
+        for x, y in np.random.default_rng(seed).integers(0, (600, 400), (count, 2)).tolist():
+            cv2.line(photo, (x, y), (x + 6, y + 30), (200,) * 3, 2)
+        return photo
+
+    for count, verdict in (0, "changed"), (50, "unchanged"):
+        inputs = PROCESSOR((with_streaks(0, count), with_streaks(1, count)))
+        box = project_boxes(np.array([296.0, 98, 312, 142]), inputs["pairs"][0].geometry.frame_transforms[1])
+        found = {"boxes": torch.tensor(box).expand(1, 2, 1, 4), "scores": torch.tensor([[[0], [0.9]]])}
+        assert PROCESSOR.post_process_change_correspondence(NOTHING_FOUND | found, inputs)[0]["verdict"] == verdict

@@ -20,6 +20,7 @@ from .pairing import Pairing
 from .paper_pairing import PaperPairing
 from .prediction import ModelChange, Prediction
 from .verdict import Evidence, decide
+from .weather import without_rain
 
 MOST_USUAL_CHANGES = 12
 LOWEST_SCORE = 0.1  # weaker candidates are many, and only the best of them matters, as `top_score`
@@ -38,7 +39,7 @@ def conclude(prediction: Prediction, config: DetectorConfig, options: Postproces
         from_pixels = wanted(pair.evidence.changes)
         if config.pixels_are_fallback:
             from_pixels = as_fallback(from_pixels, ranked, threshold)
-        ranked = without_repeats(with_crowd_odds(ranked), from_pixels)
+        ranked = without_rain(without_repeats(with_crowd_odds(ranked), from_pixels), pair)
     changes = [change for change in ranked if change.score >= threshold]
     top_score = ranked[0].score if ranked else 0.0
 
@@ -55,6 +56,7 @@ def conclude(prediction: Prediction, config: DetectorConfig, options: Postproces
         is_mirrored=pair.evidence.is_mirrored,
         is_aligned=geometry.homography is not None,
         recognised=None if recognised is None else recognised.max(),
+        masked=prediction.masked(counted),
         overlap=overlap.max(),
     )
     decision = decide(evidence, options.min_overlap)

@@ -27,6 +27,7 @@ from ..result import Change
 from .pairing import Candidate, Match
 
 COUNTING_GRID = (32, 32)
+MASK_LEVEL = 0.3
 OUTLINE_SAMPLES = 24
 FLOW_NOISE_CELLS = 0.375
 INSCRIBED = (1 + np.array([rotation(degrees)[:2, 0] for degrees in range(0, 360, 45)])) / 2
@@ -124,6 +125,14 @@ class Prediction:
             pixels = in_before.clip(0, np.subtract(size_of(ignored), 1)).astype(int)
             counted *= ~ignored[pixels[..., 1], pixels[..., 0]]
         return counted
+
+    def masked(self, counted: np.ndarray) -> float:
+        """The share of the `counted` cells that the model's masks take for changed."""
+        if self.masks is None:
+            return 0
+        is_masked = (self.masks.max(0) > MASK_LEVEL).astype(np.float32)
+        shares = cv2.resize(is_masked, size_of(counted[0]), interpolation=cv2.INTER_AREA)
+        return float((shares * counted[0]).sum() / counted[0].sum().clip(1e-6))
 
     def recognised(self, counted: np.ndarray) -> np.ndarray | None:
         """For each view, the share of the `counted` cells that the model also finds in the other."""

@@ -9,6 +9,7 @@ from ..result import SIDES, Cause, Verdict
 # The share of the common view that must be recognised before "unchanged" is promised, with a homography and without.
 MIN_RECOGNISED, MIN_RECOGNISED_UNALIGNED = 0.7, 0.5
 MOST_DOUBT_UNALIGNED = 0.7  # without a homography scores are lower, so a near miss is often a change
+MOST_MASKED = 0.07
 FLAWS = {
     "blank": "blank: the lens may be covered, or the scene too dark or too bright",
     "dark": "nearly black",
@@ -28,6 +29,7 @@ class Evidence:
     is_mirrored: bool
     is_aligned: bool  # a homography fits
     recognised: float | None  # the share of the common view that the model finds in both; None if it cannot tell
+    masked: float  # the share of the common view that the model takes for changed, whether or not it boxes it
     overlap: float  # the share of a photo that was recognised, in the photo where it is larger; ignored parts aside
 
 
@@ -78,6 +80,10 @@ def why_not_unchanged(evidence: Evidence) -> Decision | None:
         share = f"{evidence.recognised:.0%}"
         reason = f"Only {share} of the view was recognised in both photos; the rest is covered or different."
         return refused("disagreement", reason)
+    if evidence.masked > MOST_MASKED:
+        return refused(
+            "disagreement", f"About {evidence.masked:.0%} of the view differs, though no one thing stands out."
+        )
     if not evidence.is_aligned and evidence.doubt > MOST_DOUBT_UNALIGNED:
         reason = "The photos could not be aligned, and parts of them differ. Take them from closer to one viewpoint."
         return refused("disagreement", reason)
