@@ -10,6 +10,7 @@ from ..geometry import Size, box_corners, cell_centers, frame_box, inside, local
 MIN_INLIERS = 10
 MAX_ZOOM = 5
 MAX_STRETCH = 4
+SAMPLES = cell_centers((48, 48)) / 48
 
 
 class Fit(NamedTuple):
@@ -57,6 +58,6 @@ def overlaps(matrix: np.ndarray, source: Size, target: Size) -> tuple[float, flo
     """The share of each view that the other covers."""
 
     def share(matrix: np.ndarray, own: Size, other: Size) -> float:
-        return float(inside(project_points(cell_centers((48, 48)) / 48 * own, matrix), other).mean())
+        return float(inside(project_points(SAMPLES * own, matrix), other).mean())
 
     return share(matrix, source, target), share(np.linalg.inv(matrix), target, source)

@@ -10,7 +10,7 @@ from PIL import Image
 from ..models.configuration import DetectorConfig
 from ..naming import Labeler, load_labeler, object_crop
 from ..preprocess.loading import LoadedPair
-from ..preprocess.merging import CONFIDENT_SCORE, repeated_by, without_repeats
+from ..preprocess.merging import CONFIDENT_SCORE, PLAUSIBLE_SCORE, repeated_by, without_repeats
 from ..result import BOX_KEYS, SIDES, Change, ReportedChange, ReportedIgnore, ReportedMove, Result
 from .ignoring import is_mostly_inside
 from .masks import change_mask
@@ -23,6 +23,7 @@ from .verdict import Evidence, decide
 from .weather import without_rain
 
 MOST_USUAL_CHANGES = 12
+ALWAYS_KEPT = 3
 LOWEST_SCORE = 0.1  # weaker candidates are many, and only the best of them matters, as `top_score`
 
 
@@ -94,6 +95,8 @@ def model_changes(prediction: Prediction, pairing: Pairing, threshold: float) ->
     lowest = min(threshold, LOWEST_SCORE, float(prediction.scores.max()))
     before, after = (prediction.candidates(side, lowest) for side in (0, 1))
     matches = pairing(before, after, threshold, prediction.geometry.homography is not None)
+    useful = min(threshold, PLAUSIBLE_SCORE)
+    matches = [match for rank, match in enumerate(matches) if match.score >= useful or rank < ALWAYS_KEPT]
     return [ModelChange(match.score, match.kind, prediction.photo_boxes(match), match) for match in matches]
 
 

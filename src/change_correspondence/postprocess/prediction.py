@@ -29,6 +29,7 @@ from .pairing import Candidate, Match
 COUNTING_GRID = (32, 32)
 MASK_LEVEL = 0.3
 OUTLINE_SAMPLES = 24
+OUTLINE_GRID = cell_centers((OUTLINE_SAMPLES, OUTLINE_SAMPLES)) / OUTLINE_SAMPLES
 FLOW_NOISE_CELLS = 0.375
 INSCRIBED = (1 + np.array([rotation(degrees)[:2, 0] for degrees in range(0, 360, 45)])) / 2
 MIN_SHARED = 0.3  # of a box, in view of the other photo
@@ -95,8 +96,7 @@ class Prediction:
     def outline(self, candidate: Candidate) -> np.ndarray:
         """Points that trace the object, in shares of its box. In a turned view they give a tighter box than corners."""
         if self.masks is not None:
-            shares = cell_centers((OUTLINE_SAMPLES, OUTLINE_SAMPLES)) / OUTLINE_SAMPLES
-            mask = self.sample(self.masks[candidate.side], within(candidate.box, shares))
+            mask = self.sample(self.masks[candidate.side], within(candidate.box, OUTLINE_GRID))
             points = np.argwhere(mask >= 0.5 * mask.max())[:, ::-1]
             if (extent := np.ptp(points, axis=0)).min() >= OUTLINE_SAMPLES / 2:
                 return (points - points.min(0)) / extent

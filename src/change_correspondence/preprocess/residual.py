@@ -74,7 +74,7 @@ def in_tones_of(model: np.ndarray, view: np.ndarray, shared: np.ndarray) -> np.n
     step = max(1, round(mean_side(size_of(shared)) / TONE_SAMPLES_A_SIDE))
     sampled = shared[::step, ::step]
     own, wanted = (image[::step, ::step][sampled] / 255 for image in (view, model))
-    offset, gain, bend, greying = np.transpose([fit_tone(own, wanted[:, channel], channel) for channel in range(3)])
+    offset, gain, bend, greying = fit_tones(own, wanted)
 
     levels = np.linspace(0, 1, 256)[:, None]
     curves = 255 * (offset + gain * levels + bend * levels**2)
@@ -88,18 +88,20 @@ def in_tones_of(model: np.ndarray, view: np.ndarray, shared: np.ndarray) -> np.n
     return toned
 
 
-def fit_tone(colors: np.ndarray, wanted: np.ndarray, channel: int) -> np.ndarray:
-    """One channel's offset, gain, bend and share of grey. Pixels that changed are outliers, and weigh little."""
-    level, grey = colors[:, channel], colors @ [0.299, 0.587, 0.114]
-    terms = np.stack([np.ones_like(level), level, level**2, grey], -1)
-    exposure = (np.median(wanted) + 0.02) / (np.median(level) + 0.02)
-    plain = fitted = np.array([0, exposure, 0, 0])
-    stiffness = TONE_STIFFNESS * np.eye(4)
+def fit_tones(colors: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """The offsets, gains, bends and shares of grey, one for each channel. Pixels that changed weigh little."""
+    levels, wanted = colors.T, wanted.T  # (3, samples)
+    grey = np.broadcast_to(colors @ [0.299, 0.587, 0.114], levels.shape)
+    terms = np.stack([np.ones_like(levels), levels, levels**2, grey], 1)
+    plain = np.zeros((3, 4, 1))
+    plain[:, 1, 0] = (np.median(wanted, 1) + 0.02) / (np.median(levels, 1) + 0.02)
+    fitted, stiffness = plain, TONE_STIFFNESS * np.eye(4)
     for _ in range(4):
-        errors = np.abs((terms @ fitted).clip(0, 1) - wanted)
-        usual_error = np.sort(errors)[len(errors) * 3 // 5]
-        weights = 1 / (1 + (errors / (3 * usual_error + 0.01)) ** 4)
-        weights *= (wanted < 1 - CLIPPED / 255) | (terms @ fitted < 1)
-        weighted = terms.T * weights / len(level)
-        fitted = np.linalg.solve(weighted @ terms + stiffness, weighted @ wanted + stiffness @ plain)
-    return fitted
+        predicted = (fitted.mT @ terms)[:, 0]
+        errors = np.abs(predicted.clip(0, 1) - wanted)
+        usual_error = np.sort(errors)[:, [len(colors) * 3 // 5]]
+        weights = 1 / (1 + np.square(np.square(errors / (3 * usual_error + 0.01))))
+        weights *= (wanted < 1 - CLIPPED / 255) | (predicted < 1)
+        weighted = terms * weights[:, None] / len(colors)
+        fitted = np.linalg.solve(weighted @ terms.mT + stiffness, weighted @ wanted[..., None] + stiffness @ plain)
+    return fitted[..., 0].T
