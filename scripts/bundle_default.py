@@ -20,6 +20,7 @@ def main() -> None:
     args = parser.parse_args()
 
     model = AutoModel.from_pretrained(args.run).half().float()
+    model.config.pixels_are_fallback, model.config.frozen_stages = False, 6
     judgements = judge_ranked(ChangeCorrespondencePipeline(model), read_pairs(args.unchanged))
     threshold = threshold_for_rate(judgements, args.rate)
     model.config.threshold = threshold

@@ -21,7 +21,14 @@ from change_correspondence.training.batches import SyntheticBatches
 from change_correspondence.training.loop import log_progress, train
 from change_correspondence.training.settings import TrainingSettings
 
-ARCHITECTURE = {"coarse_width": 128, "fine_width": 64, "detail_width": 32, "attention_rounds": 1, "working_size": 384}
+ARCHITECTURE = {
+    "largest_whole_side": 480,
+    "coarse_width": 128,
+    "fine_width": 64,
+    "detail_width": 32,
+    "attention_rounds": 1,
+    "working_size": 384,
+}
 
 
 class Recipe(NamedTuple):

@@ -38,7 +38,8 @@ def run(args: argparse.Namespace) -> int:
         require_new(args.save_masks)
 
     from change_correspondence import draw
-    from change_correspondence.io.images import is_url, load_image, save_image
+    from change_correspondence.io.downloads import is_url
+    from change_correspondence.io.images import load_image, save_image
     from change_correspondence.reports.words import describe
 
     # A URL is fetched once, as it may give another photo the next time.

@@ -49,7 +49,7 @@ def test_url(tmp_path, monkeypatch):
         np.testing.assert_array_equal(load_image(f"{address}/photo.png"), PHOTO)
         with pytest.raises(ImageError, match=r"gone\.png.*404"):
             load_image(f"{address}/gone.png")
-        monkeypatch.setattr("change_correspondence.io.images.MOST_DOWNLOAD_BYTES", 100)
+        monkeypatch.setattr("change_correspondence.io.downloads.MOST_DOWNLOAD_BYTES", 100)
         with pytest.raises(ImageError, match="not of a stream"):
             load_image(f"{address}/photo.png")
         server.shutdown()

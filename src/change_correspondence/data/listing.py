@@ -6,8 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from ..io.downloads import is_url
 from ..io.folders import list_photos, name_key
-from ..io.images import is_url
 from ..io.tables import find_file, read_table
 from ..result import SIDES
 

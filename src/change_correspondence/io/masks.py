@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from .images import ImageError, ImageInput, flatten, name_of, open_image, reading, unwrapped
+from .images import ImageError, ImageInput, name_of, open_image, reading, unwrapped
+from .pixels import flatten
 
 MOST_CLASSES = 24  # an image with more levels has soft or compressed edges
 DARK, BRIGHT = 48, 207

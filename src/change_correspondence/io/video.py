@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from ..geometry import Size
 from .frames import Gap, TimedFrame
-from .images import check_pixel_count
+from .pixels import check_pixel_count
 from .privacy import has_scheme, shareable
 
 TIMEOUT_SECONDS = 15

@@ -12,8 +12,9 @@ from ..data.listing import ListedPair
 from ..data.rows import Row
 from ..data.user_labels import UserLabels, new_row
 from ..geometry import Size
+from ..io.downloads import is_url
 from ..io.files import check_new, new_folder, read_recipe
-from ..io.images import is_url, load_image
+from ..io.images import load_image
 from ..result import SIDES, VERDICTS
 from .journal import RESULTS_FILE, read_entries, stamp
 

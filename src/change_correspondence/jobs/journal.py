@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from ..data.listing import ListedPair
+from ..io.downloads import is_url
 from ..io.files import digest, replacing
-from ..io.images import is_url
 from ..pipeline import ChangeCorrespondencePipeline
 from ..reports.words import describe
 from ..result import VERDICTS

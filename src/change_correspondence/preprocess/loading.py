@@ -63,5 +63,6 @@ class RecentPhotos:
             new = LoadedPhoto(image, side)
             twins = (old for _, old in self.recent if old.size == new.size and np.array_equal(old.pixels, new.pixels))
             photo = new if content else next(twins, new)
+            photo.source = content or photo.source  # the file may be overwritten before it is decoded again
         self.recent.append((content, photo))
         return photo
