@@ -25,7 +25,7 @@ class Architecture:
 
 
 def muon_settings(rate: float | None) -> dict[str, Any]:
-    return {"optimizer": "muon", "learning_rate": rate or 1e-3, "keeps_statistics": True}
+    return {"optimizer": "muon", "learning_rate": rate or 1e-3}
 
 
 def adamw_settings(rate: float | None) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -133,8 +133,11 @@ def fine_tune(
     else:
         kept = sorted(set(range(len(pairs))) - set(holdout.indices if holdout else ()))
         batches = LabelledBatches(config, kept, batch_size, seed, CachedPairs(config, pairs))
-    with folder_of(pair.before for pair in spread(pairs, holdout, REHEARSED_PHOTOS * keeps_ability)) as folder:
-        source = RehearsedBatches(batches, model, Path(folder), seed) if keeps_ability else batches
+    # Scenes that are new to the model need all its freedom to learn, and its fallback serves the others.
+    rehearses = keeps_ability and sees_them
+    settings = replace(settings, keeps_statistics=rehearses)
+    with folder_of(pair.before for pair in spread(pairs, holdout, REHEARSED_PHOTOS * rehearses)) as folder:
+        source = RehearsedBatches(batches, model, Path(folder), seed) if rehearses else batches
         state = train(model, source, output, settings, validation.recalibrated, recipe)
 
     tuned, final_model = dict(state.figures), state.best_model()
