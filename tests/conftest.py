@@ -31,6 +31,12 @@ def private_caches(tmp_path_factory):
         yield
 
 
+@pytest.fixture(autouse=True)
+def short_general_check(monkeypatch):
+    """`train` makes this check twice in every run."""
+    monkeypatch.setattr("change_correspondence.training.rehearsal.CHECKED_PAIRS", 2)
+
+
 @pytest.fixture(scope="session")
 def pipe():
     return pipeline("change-correspondence")

@@ -24,7 +24,7 @@ EXAMPLES = Path(__file__).parents[1] / "examples"
 FRAME_SIZE = (256, 192)
 PAIRS_A_BATCH = 4
 REMEMBERED_BATCHES = 100  # making a batch takes as long as learning from it, so they come round again
-CHECKED_PAIRS, CHECKED_SIZE, SMALLEST_CHECKED = 40, (384, 288), 14
+CHECKED_PAIRS, CHECKED_SIZE, SMALLEST_CHECKED = 24, (320, 240), 14
 
 
 class RehearsedBatches(Dataset):
