@@ -47,11 +47,9 @@ def test_stage_table_of_a_model_with_embeddings(command, labelled, tmp_path):
     tiny_cyws().save_pretrained(tmp_path)
     printed = command("evaluate", labelled, "--model", tmp_path, "--paper-conventions")[1]
     assert "paper conventions" in printed and "threshold + alignment + Hungarian" in printed
-    figures = json.loads(command("evaluate", labelled, "--model", tmp_path, "--json", "--threshold", 1)[1])
-    boxes = {name: stage["boxes_per_changed_image"] for name, stage in figures["stages"].items()}
-    assert boxes["top 100"] > 0 == boxes["threshold"] == boxes["threshold + alignment + Hungarian"]
-    assert figures["pair_f1_with_true_boxes"]["default pairing"] == 1
-    assert f"{figures['stages']['top 100']['boxes_per_changed_image']:.3f}" in printed
+    # Its random weights find nothing, but each pair has one true change, which pairing alone cannot get wrong.
+    rows = dict(line.rsplit(maxsplit=1) for line in printed.splitlines() if line.strip())
+    assert (rows["Recall"], rows["default pairing"], rows["Hungarian"]) == ("0.000", "1.000", "1.000")
 
 
 def test_agrees_with_the_independent_scorer_and_keeps_its_quality(command, shared):

@@ -44,11 +44,11 @@ def test_tunes_holds_out_a_scene_and_compares(command, labelled, example, tmp_pa
     card = ModelCard.load(tmp_path / "README.md").text
     assert "on 6 pairs" in card and str(labelled.parent) not in card
 
-    saved = (tmp_path / "model.safetensors").stat().st_mtime_ns
+    saved = (tmp_path / "model.safetensors").read_bytes()
     assert command("train", *options)[1] == printed
     code, _, error = command("train", *options, "--seed", 1)
     assert code == 2 and "seed 0 (now 1)" in error
-    assert (tmp_path / "model.safetensors").stat().st_mtime_ns == saved
+    assert (tmp_path / "model.safetensors").read_bytes() == saved
 
 
 def test_time_limit_ends_a_run(command, labelled, tmp_path):

@@ -76,8 +76,8 @@ def affine_matrix(parameters: Mapping[str, torch.Tensor]) -> np.ndarray:
 def jitter(photo: np.ndarray, parameters: Mapping[str, torch.Tensor]) -> np.ndarray:
     """What kornia called ColorJitter when the benchmark was made, and now calls ColorJiggle."""
     image = torch.from_numpy(photo).permute(2, 0, 1)[None] / 255
-    factors = {name: value if name == "order" else value.float().reshape(1) for name, value in parameters.items()}
-    image = ColorJiggle().apply_transform(image, factors, {})[0]
+    factors = {name: value.float().reshape(1) for name, value in parameters.items() if name.endswith("_factor")}
+    image = ColorJiggle().apply_transform(image, factors | {"order": parameters["order"]}, {})[0]
     return (image * 255).round().clamp(0, 255).byte().permute(1, 2, 0).contiguous().numpy()
 
 
