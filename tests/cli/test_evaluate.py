@@ -47,9 +47,9 @@ def test_stage_table_of_a_model_with_embeddings(command, labelled, tmp_path):
     tiny_cyws().save_pretrained(tmp_path)
     printed = command("evaluate", labelled, "--model", tmp_path, "--paper-conventions")[1]
     assert "paper conventions" in printed and "threshold + alignment + Hungarian" in printed
-    # Its random weights find nothing, but each pair has one true change, which pairing alone cannot get wrong.
+    # The weights are random, so only the pixels find the badge. Pairing one true box cannot go wrong.
     rows = dict(line.rsplit(maxsplit=1) for line in printed.splitlines() if line.strip())
-    assert (rows["Recall"], rows["default pairing"], rows["Hungarian"]) == ("0.000", "1.000", "1.000")
+    assert (rows["Recall"], rows["default pairing"], rows["Hungarian"]) == ("0.500", "1.000", "1.000")
 
 
 def test_agrees_with_the_independent_scorer_and_keeps_its_quality(command, shared):
