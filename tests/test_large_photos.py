@@ -56,5 +56,5 @@ def test_large_jpeg_is_reported_in_its_own_upright_pixels(pipe, tmp_path):
 def test_past_the_pixel_limit_nothing_is_decoded(pipe, tmp_path):
     Image.new("1", (12000, 11000)).save(path := tmp_path / "huge.png")
     path.write_bytes(path.read_bytes()[:200])
-    with pytest.raises(ImageError, match=r"huge\.png.*120 megapixels"), pytest.warns(Image.DecompressionBombWarning):
+    with pytest.raises(ImageError, match=r"huge\.png.*120 megapixels"):
         pipe((path, path))

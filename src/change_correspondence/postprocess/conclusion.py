@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from ..geometry import box_area
 from ..models.configuration import DetectorConfig
 from ..naming import Labeler, load_labeler, object_crop
 from ..preprocess.loading import LoadedPair
@@ -22,7 +23,7 @@ from .prediction import ModelChange, Prediction
 from .verdict import Evidence, decide
 from .weather import without_rain
 
-MOST_USUAL_CHANGES = 12
+MOST_USUAL_CHANGES, MOST_AREA_RATIO = 12, 3
 ALWAYS_KEPT = 3
 LOWEST_SCORE = 0.1  # weaker candidates are many, and only the best of them matters, as `top_score`
 
@@ -109,11 +110,18 @@ def as_fallback(from_pixels: list[Change], from_model: list[Change], threshold: 
 
 
 def with_crowd_odds(changes: list[Change]) -> list[Change]:
-    """A model learns that changes are rare. Where dozens are certain, each doubtful one is likelier too."""
-    factor = sum(change.score >= CONFIDENT_SCORE for change in changes) / MOST_USUAL_CHANGES
+    """A model learns that changes are rare. Where dozens are certain, a doubtful one of their size is likelier too."""
+    areas = [box_area(change.boxes[0]) for change in changes if change.score >= CONFIDENT_SCORE]
+    factor = len(areas) / MOST_USUAL_CHANGES
     if factor <= 1:
         return changes
-    return [replace(change, score=factor * change.score / (1 + (factor - 1) * change.score)) for change in changes]
+    usual_area = np.median(areas)
+
+    def rescored(change: Change) -> Change:
+        is_alike = 1 / MOST_AREA_RATIO < box_area(change.boxes[0]) / usual_area < MOST_AREA_RATIO
+        return replace(change, score=factor * change.score / (1 + (factor - 1) * change.score)) if is_alike else change
+
+    return list(map(rescored, changes))
 
 
 def labels_of(

@@ -5,6 +5,7 @@ The pairs are synthesised as it trains, from the bundled example photos and from
 
 from collections.abc import Iterable
 from copy import deepcopy
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -12,12 +13,14 @@ from typing import Any
 import numpy as np
 import torch
 from PIL import Image
+from safetensors.torch import load, save
 from torch.utils.data import Dataset
 
 from ..data.photos import LONGEST_PHOTO_SIDE, PhotoCollection, shrink
 from ..data.schema import LabelledPair
 from ..data.synthesis.pairs import comparable_pair, training_pair
 from ..geometry import box_area
+from ..models.default.modeling import ChangeCorrespondenceModel
 from .collator import collate
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -32,15 +35,23 @@ class RehearsedBatches(Dataset):
 
     def __init__(self, batches: Dataset, model: Any, own_folder: Path, seed: int) -> None:
         self.batches, self.seed = batches, seed
-        self.teacher = deepcopy(model).cpu().float().eval()
+        # As bytes, because a data worker is handed each tensor as an open file, and cannot take hundreds.
+        self.config = deepcopy(model.config)
+        self.weights = save({name: weight.contiguous() for name, weight in model.state_dict().items()})
         self.collections = PhotoCollection(EXAMPLES, "all"), PhotoCollection(own_folder, "all")
         self.remembered: dict[int, dict[str, Any]] = {}
+
+    @cached_property
+    def teacher(self) -> ChangeCorrespondenceModel:
+        model = ChangeCorrespondenceModel(self.config)
+        model.load_state_dict(load(self.weights))
+        return model.eval()
 
     def __getitem__(self, index: int) -> dict[str, Any]:
         number = index % REMEMBERED_BATCHES
         if number not in self.remembered:
             self.remembered[number] = self.rehearsal(np.random.default_rng([self.seed, number, 2]))
-        return self.batches[index] | {"rehearsal": self.remembered[number]}
+        return self.batches[index] | {"rehearsal": deepcopy(self.remembered[number])}
 
     def rehearsal(self, rng: np.random.Generator) -> dict[str, Any]:
         pairs = [training_pair(rng, self.collections[row % 2], FRAME_SIZE) for row in range(PAIRS_A_BATCH)]
