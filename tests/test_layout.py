@@ -52,3 +52,10 @@ def test_a_comparison_loads_neither_the_demo_nor_datasets(example):
         "print(sorted({'gradio', 'datasets', 'matplotlib', 'av', 'kornia'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", program, *example], text=True).strip() == "[]"
+
+
+def test_the_command_ends_with_nothing_on_stderr(example):
+    finished = subprocess.run(
+        [sys.executable, "-m", "change_correspondence_cli", "detect", *example], capture_output=True
+    )
+    assert (finished.returncode, finished.stderr) == (0, b"")

@@ -7,11 +7,9 @@ from . import main
 
 
 def run() -> None:
-    # Importing torch makes a million lasting objects. Searching them for garbage would take a quarter of a cold start.
+    # Importing torch makes a million lasting objects. Searching them for garbage would take a second.
     gc.set_threshold(500_000)
-    code = main()
-    gc.freeze()
-    sys.exit(code)
+    sys.exit(main())
 
 
 if __name__ == "__main__":
