@@ -20,6 +20,12 @@ def mean_side(size: Size | np.ndarray) -> float:
     return float(np.sqrt(size[0] * size[1]))
 
 
+def fitted(size: Size, side: float) -> Size:
+    """The same shape, with about `side` squared pixels."""
+    width, height = np.multiply(size, side / mean_side(size)).round().clip(1).astype(int).tolist()
+    return width, height
+
+
 def working_shape(size: Size, side: float) -> Size:
     """A frame of about `side` squared pixels, as near to the shape of `size` as the network allows."""
     factor = side / mean_side(size) / SIZE_DIVISOR

@@ -25,6 +25,7 @@ from .processing import MODEL_INPUTS, ChangeCorrespondenceProcessor, Pair, as_ro
 from .result import Event, Result
 from .watching.events import Watcher, frames_of
 
+OPTION_NAMES = [field.name for stage in (PreprocessOptions, PostprocessOptions) for field in fields(stage)]
 Options = dict[str, Any]
 Attempt = Result | ValueError
 
@@ -141,9 +142,8 @@ class ChangeCorrespondencePipeline(Pipeline):
 
     def _sanitize_parameters(self, **options: Any) -> tuple[Options, Options, Options]:
         """Every option is checked here, before any pair is read."""
-        known = [field.name for stage in (PreprocessOptions, PostprocessOptions) for field in fields(stage)]
-        if unknown := options.keys() - {*known, "local_files_only"}:
-            raise TypeError(f"unknown option {', '.join(sorted(unknown))}; the options are {', '.join(known)}")
+        if unknown := options.keys() - {*OPTION_NAMES, "local_files_only"}:
+            raise TypeError(f"unknown option {', '.join(sorted(unknown))}; the options are {', '.join(OPTION_NAMES)}")
         if isinstance(options.get("aligner"), str | os.PathLike):
             name = options["aligner"]
             self.aligners = {name: self.aligners.get(name) or LearnedMatcher(name, self.device)}  # keeps the last

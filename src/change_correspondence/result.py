@@ -6,6 +6,8 @@ from typing import Literal, NotRequired, TypedDict, get_args
 import numpy as np
 from PIL import Image
 
+from .geometry import Size, project_boxes, visible_box
+
 Verdict = Literal["changed", "unchanged", "not_comparable"]
 VERDICTS = get_args(Verdict)
 SIDES = ("before", "after")
@@ -85,3 +87,11 @@ def reported_boxes(result: Result) -> np.ndarray:
     """The `(changes, 2, 4)` boxes of a result."""
     pairs = [(change["box_before"], change["box_after"]) for change in result["changes"]]
     return np.array([[[box[key] for key in BOX_KEYS] for box in pair] for pair in pairs], float).reshape(-1, 2, 4)
+
+
+def carried(box: dict[str, int], homography: np.ndarray, size: Size | None = None) -> dict[str, int]:
+    """A reported box, mapped into another photo. With that photo's `size`, it is kept inside."""
+    corners = project_boxes(np.array([box[key] for key in BOX_KEYS], float), homography).round()
+    if size:
+        corners = visible_box(corners, size)
+    return dict(zip(BOX_KEYS, corners.astype(int).tolist(), strict=True))

@@ -12,19 +12,6 @@ if TYPE_CHECKING:
     from change_correspondence.models.base import DetectorModel
 
 DATA_HELP = "labelled pairs: a folder with metadata.jsonl, Parquet files or a Hub dataset"
-PIPELINE_ARGUMENTS = (
-    "model",
-    "dtype",
-    "device",
-    "threshold",
-    "min_size",
-    "min_overlap",
-    "ignore",
-    "alignment",
-    "aligner",
-    "candidate_labels",
-    "labeler",
-)
 EXIT_CODES = {"error": 2, "changed": 1, "not_comparable": 3, "unpaired": 3, "unchanged": 0}  # the first that applies
 Commands = argparse._SubParsersAction
 
@@ -88,8 +75,10 @@ def pipeline_arguments(args: argparse.Namespace) -> dict[str, Any]:
     """For `load_pipeline`, from whichever of the shared flags this command has."""
     from transformers.utils.logging import disable_progress_bar
 
+    from change_correspondence.pipeline import OPTION_NAMES
+
     disable_progress_bar()
-    arguments = {name: getattr(args, name, None) for name in PIPELINE_ARGUMENTS}
+    arguments = {name: getattr(args, name, None) for name in ("model", "dtype", "device", *OPTION_NAMES)}
     if masks := [region for region in arguments["ignore"] or () if isinstance(region, str)]:
         if len(args.ignore) > 1:
             raise ValueError("--ignore takes boxes or one mask, not both")

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..geometry import box_iou, project_boxes
-from ..result import BOX_KEYS, OPPOSITE_KINDS, reported_boxes
+from ..geometry import box_iou
+from ..result import OPPOSITE_KINDS, carried, reported_boxes
 from .journal import Entry
 
 SAME_THING_IOU = 0.3
@@ -53,8 +53,3 @@ def only_in(entry: Any, other: Any) -> list[dict[str, Any]]:
 
 def homography_of(entry: Entry) -> np.ndarray:
     return np.array(entry["alignment"]["matrix"] or np.eye(3))
-
-
-def carried(box: dict[str, int], homography: np.ndarray) -> dict[str, int]:
-    corners = project_boxes(np.array([box[key] for key in BOX_KEYS], float), homography)
-    return dict(zip(BOX_KEYS, corners.round().astype(int).tolist(), strict=True))

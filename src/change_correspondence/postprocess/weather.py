@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from ..geometry import clip_boxes, mean_side, project_boxes, size_of
+from ..geometry import clip_boxes, fitted, mean_side, project_boxes, size_of
 from ..preprocess.differences import aligned_views
 from ..preprocess.pair import PreparedPair
 from ..result import Change
@@ -24,8 +24,8 @@ def without_rain(changes: list[Change], pair: PreparedPair) -> list[Change]:
     if not changes or homography is None or pair.evidence.agreement < LEAST_AGREEMENT:
         return changes
     photo_size = pair.geometry.photo_sizes[0]
-    width, height = np.multiply(photo_size, min(1, SIDE / mean_side(photo_size))).round().astype(int).tolist()
-    transforms, views, shared = aligned_views(pair.photos, homography, (width, height))
+    size = fitted(photo_size, min(SIDE, mean_side(photo_size)))
+    transforms, views, shared = aligned_views(pair.photos, homography, size)
     first, second = (cv2.cvtColor(view, cv2.COLOR_RGB2GRAY) for view in views)
     second = cv2.convertScaleAbs(second, alpha=(cv2.mean(first)[0] + 1) / (cv2.mean(second)[0] + 1))
     difference = cv2.absdiff(first, second) * shared
@@ -49,9 +49,9 @@ def are_streaks(mask: np.ndarray) -> bool:
         _, (width, height), degrees = cv2.minAreaRect(outline)
         if max(width, height) >= LEAST_LENGTH:
             directions.append(np.radians(degrees + 90 * (height > width)))
-    # A line points both ways, so its angle is doubled.
     if len(directions) < LEAST_STREAKS:
         return False
+    # A line points both ways, so its angle is doubled.
     direction = np.exp(2j * np.array(directions)).mean()
     is_falling = direction.real < 0  # lines of text lie flat
     return bool(abs(direction) > LEAST_PARALLEL and is_falling)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from ..geometry import cell_centers, mask_regions, mean_side, size_of
+from ..geometry import cell_centers, fitted, mask_regions, size_of
 from ..result import Change
 from .differences import aligned_views, in_photos, kind_of
 from .loading import LoadedPair
@@ -27,7 +27,7 @@ SKY_LEVEL = 120
 
 
 def find_areas(photos: LoadedPair, homography: np.ndarray) -> Iterator[Change]:
-    width, height = np.multiply(photos[0].size, SIDE / mean_side(photos[0].size)).round().astype(int).tolist()
+    width, height = fitted(photos[0].size, SIDE)
     if min(width, height) < 4 * WINDOW[0]:
         return
     transforms, (first, second), shared = aligned_views(photos, homography, (width, height))

@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw
 
 from ..drawing import draw_panel, marks_of
 from ..findings import Finding, findings
-from ..geometry import coverage, mean_side, resize, resizing, size_of, smoothly_warped
+from ..geometry import coverage, fitted, resize, resizing, size_of, smoothly_warped
 from ..io.images import ImageInput, load_reduced
 from ..result import Result
 from .pages import data_uri
@@ -62,11 +62,6 @@ class PairPictures:
 
     def shown_size(self, side: int) -> tuple[int, int]:
         return fitted(self.sizes[side], self.side)
-
-
-def fitted(size: tuple[int, int], side: float) -> tuple[int, int]:
-    width, height = np.multiply(size, side / mean_side(size)).round().clip(1).astype(int).tolist()
-    return width, height
 
 
 def thumbnail(image: ImageInput, side: float) -> str:

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from ..geometry import Size, mean_side, project_boxes, resize, resizing, visible_box, warp
+from ..geometry import Size, mean_side, resize, resizing, warp
 from ..io.frames import Gap, TimedFrame, folder_frames, given_frames
 from ..matching.keypoints import View
 from ..postprocess.analysis import Analysis
@@ -19,7 +19,7 @@ from ..postprocess.options import PostprocessOptions
 from ..postprocess.verdict import FLAWS
 from ..preprocess.fitness import Flaw, find_flaw
 from ..preprocess.options import PreprocessOptions
-from ..result import BOX_KEYS, Cause, Event
+from ..result import Cause, Event, carried
 from .scene import Scene, Sighting
 from .steadying import Steadied, small_copy
 
@@ -161,11 +161,6 @@ class Watcher:
 
 def flaw_of(pixels: np.ndarray, is_aligned: bool) -> Flaw | None:
     return find_flaw(pixels, View(pixels).grey, is_aligned)
-
-
-def carried(box: dict[str, int], matrix: np.ndarray, size: Size) -> dict[str, int]:
-    corners = visible_box(project_boxes(np.array([box[key] for key in BOX_KEYS], float), matrix).round(), size)
-    return dict(zip(BOX_KEYS, corners.astype(int).tolist(), strict=True))
 
 
 def refusal(seconds: float, cause: Cause, reason: str) -> Event:
