@@ -15,6 +15,16 @@ from change_correspondence import DEFAULT_CHECKPOINT
 from change_correspondence.training.collator import Collator
 
 
+@pytest.fixture
+def one_thread():
+    """As in a worker. The rehearsal's answers differ in their last digits with the number of threads."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(threads)
+
+
+@pytest.mark.usefixtures("one_thread")
 @pytest.mark.parametrize("streaming", [(), ("--streaming",)], ids=["whole", "streamed"])
 def test_workers_do_not_alter_what_train_learns(command, labelled, tmp_path, streaming):
     datasets.load_dataset("imagefolder", data_dir=labelled, split="train").to_parquet(file := tmp_path / "a.parquet")
