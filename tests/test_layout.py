@@ -21,6 +21,7 @@ ORDER = [
         "naming",
         "postprocess",
         "watching",
+        "engine",
         "processing",
         "pipeline",
     ),

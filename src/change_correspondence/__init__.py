@@ -5,11 +5,11 @@ from transformers.pipelines import PIPELINE_REGISTRY
 
 from .drawing import draw
 from .io.images import ImageError
+from .models.bundled import DEFAULT_CHECKPOINT
 from .models.cyws.configuration import CywsConfig
 from .models.cyws.modeling import CywsModel
 from .models.default.configuration import ChangeCorrespondenceConfig
 from .models.default.modeling import ChangeCorrespondenceModel
-from .models.loading import DEFAULT_CHECKPOINT
 from .models.simsac.configuration import SimSacConfig
 from .models.simsac.modeling import SimSacModel
 from .pipeline import ChangeCorrespondencePipeline

@@ -5,7 +5,6 @@ Coordinates are continuous: pixel `i` covers `[i, i + 1]`. Sizes are `(width, he
 
 import cv2
 import numpy as np
-from scipy import ndimage
 
 Size = tuple[int, int]
 SIZE_DIVISOR = 32  # of the frames that networks take
@@ -79,9 +78,10 @@ def mask_box(mask: np.ndarray) -> np.ndarray:
 
 def mask_regions(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A mask's connected regions in scan order: each pixel's region number from 1, and their `(n, 4)` boxes."""
-    numbers = ndimage.label(mask, np.ones((3, 3)))[0]
-    boxes = [(x.start, y.start, x.stop, y.stop) for y, x in ndimage.find_objects(numbers)]
-    return numbers, np.array(boxes, float).reshape(-1, 4)
+    pixels = (mask > 0).view(np.uint8)
+    _, numbers, statistics, _ = cv2.connectedComponentsWithStatsWithAlgorithm(pixels, 8, cv2.CV_32S, cv2.CCL_SAUF)
+    corners, sides = statistics[1:, :2], statistics[1:, 2:4]
+    return numbers, np.hstack([corners, corners + sides]).astype(float)
 
 
 def clip_boxes(boxes: np.ndarray, size: Size) -> np.ndarray:

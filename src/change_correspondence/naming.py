@@ -8,7 +8,6 @@ from typing import Any
 import cv2
 import numpy as np
 import torch
-from transformers import AutoModelForZeroShotImageClassification, AutoProcessor
 
 from .geometry import rescale, resize, size_of
 from .preprocess.loading import LoadedPair
@@ -28,6 +27,8 @@ class Labeler:
     """`name` is the Hub name or folder of a transformers model such as SigLIP or CLIP."""
 
     def __init__(self, name: str | os.PathLike = DEFAULT_LABELER, device: torch.device | str = "cpu") -> None:
+        from transformers import AutoModelForZeroShotImageClassification, AutoProcessor  # slow to import
+
         self.processor = AutoProcessor.from_pretrained(name, trust_remote_code=False)
         model = AutoModelForZeroShotImageClassification.from_pretrained(name, trust_remote_code=False)
         self.model: Any = model.to(device).eval()

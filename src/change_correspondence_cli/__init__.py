@@ -4,6 +4,7 @@ import argparse
 import sys
 import traceback
 from collections.abc import Sequence
+from importlib.util import find_spec, module_from_spec
 
 from . import calibrate, convert, demo, detect, draft, evaluate, export, importing, publish, synthesize, train, watch
 from .options import EXIT_CODES
@@ -30,6 +31,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     ):
         command.add_parser(commands)
     args = parser.parse_args(arguments)
+    if arguments is None and args.run in (detect.run, watch.run) and not args.model:
+        skip_registration()
     try:
         return args.run(args) or 0
     except KeyboardInterrupt:
@@ -41,3 +44,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except Exception:  # Python's own code for a crash, 1, would mean "changed"
         traceback.print_exc()
     return EXIT_CODES["error"]
+
+
+def skip_registration() -> None:
+    """Let this process import the library's modules without running its `__init__.py`.
+
+    That file registers the library with transformers, which takes seconds, and the bundled model does not need it.
+    """
+    if spec := find_spec("change_correspondence"):
+        sys.modules.setdefault(spec.name, module_from_spec(spec))

@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 
 from .detect_many import run_many
-from .options import Commands, add_command, add_pipeline_options, at_least, exit_code, pipeline_from, require_new
+from .options import Commands, add_command, add_pipeline_options, at_least, comparer_from, exit_code, require_new
 
 
 def add_parser(commands: Commands) -> None:
@@ -37,14 +37,14 @@ def run(args: argparse.Namespace) -> int:
     if args.save_masks:
         require_new(args.save_masks)
 
-    from change_correspondence import draw
+    from change_correspondence.drawing import draw
     from change_correspondence.io.downloads import is_url
     from change_correspondence.io.images import load_image, save_image
     from change_correspondence.reports.words import describe
 
     # A URL is fetched once, as it may give another photo the next time.
     photos = [load_image(name) if is_url(name) else name for name in (args.before, args.after)]
-    result = pipeline_from(args)(photos, return_masks=bool(args.show_masks or args.save_masks))
+    result = comparer_from(args)(photos, return_masks=bool(args.show_masks or args.save_masks))
     masks = result.pop("masks", {})
     if args.output:
         save_image(draw(photos[0], photos[1], result | {"masks": masks} if args.show_masks else result), args.output)

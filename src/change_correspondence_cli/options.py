@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from change_correspondence import ChangeCorrespondencePipeline
+    from change_correspondence.engine.comparer import Comparer
     from change_correspondence.models.base import DetectorModel
 
 DATA_HELP = "labelled pairs: a folder with metadata.jsonl, Parquet files or a Hub dataset"
@@ -72,10 +73,10 @@ def positive(text: str) -> float:
 
 
 def pipeline_arguments(args: argparse.Namespace) -> dict[str, Any]:
-    """For `load_pipeline`, from whichever of the shared flags this command has."""
+    """For `load_pipeline` or `load_comparer`, from whichever of the shared flags this command has."""
     from transformers.utils.logging import disable_progress_bar
 
-    from change_correspondence.pipeline import OPTION_NAMES
+    from change_correspondence.engine.comparer import OPTION_NAMES
 
     disable_progress_bar()
     arguments = {name: getattr(args, name, None) for name in ("model", "dtype", "device", *OPTION_NAMES)}
@@ -90,6 +91,12 @@ def pipeline_from(args: argparse.Namespace) -> ChangeCorrespondencePipeline:
     from change_correspondence.pipeline import load_pipeline
 
     return load_pipeline(**pipeline_arguments(args))
+
+
+def comparer_from(args: argparse.Namespace) -> Comparer:
+    from change_correspondence.engine.comparer import load_comparer
+
+    return load_comparer(**pipeline_arguments(args))
 
 
 def model_from(name: str | None) -> DetectorModel:

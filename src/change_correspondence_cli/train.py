@@ -38,7 +38,7 @@ def run(args: argparse.Namespace) -> None:
 
     from change_correspondence.data.sources import open_joined, open_pairs
     from change_correspondence.hub.cards import CARD_FILE, write_model_card
-    from change_correspondence.models.loading import default_for
+    from change_correspondence.models.bundled import default_for
     from change_correspondence.training.loop import log_progress
     from change_correspondence.training.tuning import fine_tune, tuning_settings
 

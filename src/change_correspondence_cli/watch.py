@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from .options import Commands, add_command, add_pipeline_options, exit_code, pipeline_from, require_new
+from .options import Commands, add_command, add_pipeline_options, comparer_from, exit_code, require_new
 
 
 def add_parser(commands: Commands) -> None:
@@ -38,7 +38,7 @@ def run(args: argparse.Namespace) -> int:
         tqdm.write(json.dumps(event) if args.json else f"{clock(event['time'])}  {summary(event)}")
         sys.stdout.flush()
 
-    watch_into(pipeline_from(args), args.source, args.output, args.hold, args.title, show)
+    watch_into(comparer_from(args), args.source, args.output, args.hold, args.title, show)
     where = f" See {args.output / REPORT_FILE}." if args.output else ""
     print(f"{counted(len(verdicts), 'event')}.{where}", file=sys.stderr if args.json else sys.stdout)
     return exit_code(verdicts, args.exit_code)

@@ -11,8 +11,8 @@ from huggingface_hub.errors import EntryNotFoundError
 from jinja2 import Environment, StrictUndefined
 
 from ..io.files import read_text, replacing
+from ..models.bundled import DEFAULT_CHECKPOINT
 from ..models.configuration import DetectorConfig
-from ..models.loading import DEFAULT_CHECKPOINT
 
 PACKAGE = Path(__file__).parents[1]
 # A wheel carries `hub_cards/` and `demo/` inside the package; a checkout has them at its top.

@@ -11,10 +11,10 @@ from filelock import FileLock, Timeout
 from tqdm import tqdm
 
 from ..data.listing import ListedPair, list_pairs
+from ..engine.comparer import Comparer, load_comparer
 from ..io.files import begin_or_resume, digest
 from ..io.images import ImageInput
-from ..models.loading import default_for
-from ..pipeline import ChangeCorrespondencePipeline, load_pipeline
+from ..models.bundled import default_for, model_digest
 from .journal import RESULTS_FILE, Entry, compare_listed, read_entries, still_to_do
 from .report import report_job
 from .visits import pair_visits
@@ -48,16 +48,16 @@ def compare_many(
 
     Two folders are paired by what their photos show, or with `match="name"` by their names alone.
     `output` gets results.jsonl, changes.csv and report.html; pairs that it holds already are not compared again.
-    `on_entry` is called with each result. `options` are those of `load_pipeline`.
+    `on_entry` is called with each result. `options` are those of `load_comparer`.
     """
     default = default_for(Path(output), options.get("dtype")) if output else None
-    pipe = load_pipeline(model or default, **options)
+    pipe = load_comparer(model or default, **options)
     described = {"model": str(model or "default"), **recorded_options(options)} if output else {}
     return compare_with(pipe, before, after, output, match, title, batch_size, on_entry, described)
 
 
 def compare_with(
-    pipe: ChangeCorrespondencePipeline,
+    pipe: Comparer,
     before: str | Path,
     after: str | Path | None,
     output: str | Path | None,
@@ -74,7 +74,7 @@ def compare_with(
     pairs = list_pairs(before, after)
     settings = recorded_inputs(before, after) | dict(described or {})
     if output:
-        settings |= {"model_digest": pipe.model.digest(), "threshold": pipe.threshold}
+        settings |= {"model_digest": model_digest(pipe.model), "threshold": pipe.threshold}
         begin_or_resume(Path(output), settings)
     if match == "content" and after and os.path.isdir(before) and os.path.isdir(after):
         pairs = pair_visits(before, after, pipe)

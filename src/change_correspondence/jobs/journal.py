@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from ..data.listing import ListedPair
+from ..engine.comparer import Comparer
 from ..io.downloads import is_url
 from ..io.files import digest, replacing
-from ..pipeline import ChangeCorrespondencePipeline
 from ..reports.words import describe
 from ..result import VERDICTS
 
@@ -20,7 +20,7 @@ Entry = dict[
 ]  # `before`, `after` and `stamp`; then a result's keys, or `verdict` and `reason` if nothing was compared
 
 
-def compare_listed(pipe: ChangeCorrespondencePipeline, pairs: Sequence[ListedPair], batch_size: int) -> Iterator[Entry]:
+def compare_listed(pipe: Comparer, pairs: Sequence[ListedPair], batch_size: int) -> Iterator[Entry]:
     attempts = pipe.attempts(((x.before, x.after) for x in pairs if x.is_whole), batch_size)  # type: ignore[misc]
     stamps = [stamp(pair) for pair in pairs]  # before any photo is read, so that one replaced meanwhile is noticed
     for pair, files in zip(pairs, stamps, strict=True):

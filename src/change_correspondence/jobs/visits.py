@@ -6,18 +6,18 @@ from pathlib import Path
 from tqdm import tqdm
 
 from ..data.listing import ListedPair, matched_pairs
+from ..engine.comparer import Comparer
 from ..io.folders import list_photos
 from ..io.images import ImageError, load_reduced
 from ..matching.keypoints import SEARCH_SIDES
 from ..matching.partners import Pair, Sketch, find_partners, shortlisted, sketch
-from ..pipeline import ChangeCorrespondencePipeline
 
 LEAST_RECOGNISED = 0.4  # of a photo, by the model; different places seldom reach a quarter
 SHORTLISTED_FOR_THE_MODEL = 3
 Visit = dict[str, Sketch]
 
 
-def pair_visits(first: str | Path, second: str | Path, pipe: ChangeCorrespondencePipeline) -> list[ListedPair]:
+def pair_visits(first: str | Path, second: str | Path, pipe: Comparer) -> list[ListedPair]:
     """Every photo of the two folders: with its partner, alone, or with the `problem` that made it unreadable."""
     folders = Path(first), Path(second)
     (earlier, earlier_problems), (later, later_problems) = map(sketched, folders)
@@ -73,13 +73,13 @@ def confirmed_by_keypoints(earlier: Visit, later: Visit, named: list[tuple[str, 
     return by_name(find_partners(list(earlier.values()), list(later.values()), hints), earlier, later)
 
 
-def confirmed_by_model(earlier: Visit, later: Visit, pipe: ChangeCorrespondencePipeline) -> list[tuple[str, str]]:
+def confirmed_by_model(earlier: Visit, later: Visit, pipe: Comparer) -> list[tuple[str, str]]:
     """The model recognises a place from viewpoints too far apart for keypoints, but takes far longer."""
     if not earlier or not later or "visibility" not in pipe.model.config.outputs:
         return []
     shortlist = shortlisted(list(earlier.values()), list(later.values()), SHORTLISTED_FOR_THE_MODEL)
     candidates = by_name(sorted(shortlist), earlier, later)
-    plain = ChangeCorrespondencePipeline(pipe.model, device=pipe.device)  # without the user's options
+    plain = Comparer(pipe.model, device=pipe.device)  # without the user's options
     shares = {}
     for pair, result in zip(candidates, plain.attempts(candidates), strict=True):
         if not isinstance(result, ValueError):

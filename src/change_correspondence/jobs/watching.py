@@ -9,10 +9,10 @@ from typing import Any
 
 from PIL import Image
 
+from ..engine.comparer import Comparer
 from ..io.files import check_new
 from ..io.images import save_image
 from ..io.privacy import shareable
-from ..pipeline import ChangeCorrespondencePipeline
 from ..reports.report import Item
 from ..result import SIDES, Event
 from ..watching.events import PicturedEvent, frames_of
@@ -22,7 +22,7 @@ EVENTS_FILE, PICTURES_FOLDER = "events.jsonl", "pictures"
 
 
 def watch_into(
-    pipe: ChangeCorrespondencePipeline,
+    pipe: Comparer,
     source: Any,
     output: str | Path | None,
     hold: float = 5,

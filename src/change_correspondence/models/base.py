@@ -1,24 +1,8 @@
 """What the architectures share as transformers models."""
 
-from collections.abc import Callable
-from functools import wraps
 from typing import Any
 
-from safetensors.torch import save
 from transformers import PreTrainedModel
-from transformers.utils import can_return_tuple
-
-from ..io.files import digest
-
-
-def model_forward(forward: Callable[..., Any]) -> Callable[..., Any]:
-    """Adds `return_dict`, and makes a model in training mode take the `augmented` half of a collator's batch."""
-
-    @wraps(forward)
-    def choosing(self: PreTrainedModel, *args: Any, augmented: dict[str, Any] | None = None, **inputs: Any) -> Any:
-        return forward(self, **augmented) if augmented and self.training else forward(self, *args, **inputs)
-
-    return can_return_tuple(choosing)
 
 
 class DetectorModel(PreTrainedModel):
@@ -40,11 +24,6 @@ class DetectorModel(PreTrainedModel):
         model = loaded[0] if kwargs.get("output_loading_info") else loaded
         model.freeze_as_configured()  # loading makes every weight trainable
         return loaded
-
-    def digest(self) -> str:
-        """It differs if the weights do, or the size that they work at."""
-        weights = save({name: tensor.contiguous() for name, tensor in self.state_dict().items()})
-        return digest(weights, str(self.config.working_size).encode())
 
     @classmethod
     def register_for_auto_class(cls, auto_class: str = "AutoModel") -> None:

@@ -1,18 +1,13 @@
 """Loads a checkpoint of any of the architectures."""
 
 import os
-from pathlib import Path
 
 from safetensors import SafetensorError
 from transformers import AutoModel
 
-from ..io.files import read_recipe
 from .base import DetectorModel
+from .bundled import DEFAULT_CHECKPOINT
 from .configuration import DetectorConfig
-
-CHECKPOINTS = Path(__file__).parents[1] / "checkpoints"
-DEFAULT_CHECKPOINT = str(CHECKPOINTS / "default")
-EARLIER_DEFAULTS = [str(CHECKPOINTS / "0.1.0")]
 
 
 def load_model(name: str | os.PathLike | None = None, dtype: str | None = None) -> DetectorModel:
@@ -26,12 +21,3 @@ def load_model(name: str | os.PathLike | None = None, dtype: str | None = None) 
     if not isinstance(model.config, DetectorConfig):
         raise ValueError(f"{name} is a {model.config.model_type} model, not one of change-correspondence")
     return model
-
-
-def default_for(output: Path, dtype: str | None = None) -> str:
-    """The bundled checkpoint; but a job that was begun in `output` with an earlier default goes on with that."""
-    recipe = read_recipe(output)
-    for checkpoint in EARLIER_DEFAULTS if recipe else ():
-        if load_model(checkpoint, dtype).digest() in recipe.values():
-            return checkpoint
-    return DEFAULT_CHECKPOINT

@@ -1,9 +1,12 @@
 """What every architecture returns."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import wraps
+from typing import Any
 
-from torch import Tensor
-from transformers.utils import ModelOutput
+from torch import Tensor, nn
+from transformers.utils import ModelOutput, can_return_tuple
 
 
 @dataclass
@@ -30,3 +33,13 @@ class ChangeCorrespondenceOutput(ModelOutput):
     masks: Tensor | None = None
     flow: Tensor | None = None
     visibility: Tensor | None = None
+
+
+def model_forward(forward: Callable[..., Any]) -> Callable[..., Any]:
+    """Adds `return_dict`, and makes a model in training mode take the `augmented` half of a collator's batch."""
+
+    @wraps(forward)
+    def choosing(self: nn.Module, *args: Any, augmented: dict[str, Any] | None = None, **inputs: Any) -> Any:
+        return forward(self, **augmented) if augmented and self.training else forward(self, *args, **inputs)
+
+    return can_return_tuple(choosing)

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from scipy import ndimage
 
 from ..geometry import box_area, box_iou, resize
 from ..preprocess.loading import LoadedPair
@@ -59,9 +58,18 @@ def look_of(change: Change, photos: LoadedPair, side: int) -> Look:
     colors = np.histogramdd(
         own.reshape(-1, 3).clip([0, 68, 68], [255, 187, 187]), COLOR_BINS, ranges, weights=weights.ravel()
     )[0]
-    colors = ndimage.gaussian_filter(colors, 0.4)
+    colors = smoothed(colors)
     size = np.sqrt(box_area(change.boxes[side]) / np.prod(photos[side].size))
     return Look(change, own, np.sqrt(colors.ravel() / colors.sum()), float(size))
+
+
+def smoothed(histogram: np.ndarray) -> np.ndarray:
+    """Each bin shares a little with its neighbours."""
+    for _ in range(histogram.ndim):
+        rows = histogram.reshape(-1, histogram.shape[-1])
+        blurred = cv2.GaussianBlur(rows, (3, 1), 0.4, borderType=cv2.BORDER_REPLICATE)
+        histogram = np.moveaxis(blurred.reshape(histogram.shape), -1, 0)
+    return histogram
 
 
 def may_be_one(old: Look, new: Look) -> bool:

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from ..geometry import box_area, box_iou, shared_area
 
@@ -55,12 +54,23 @@ def joint_pairing(before: list[Candidate], after: list[Candidate], threshold: fl
     partners = {}
     if before and after:
         worth = affinities(before, after, is_aligned) * np.outer([c.score for c in before], [c.score for c in after])
-        partners = {i: j for i, j in zip(*linear_sum_assignment(worth, maximize=True), strict=True) if worth[i, j]}
+        partners = best_assignment(worth)
 
     changes = [merge(before[i], after[j]) for i, j in partners.items()]
     changes += [alone(candidate) for i, candidate in enumerate(before) if i not in partners]
     changes += [alone(candidate) for j, candidate in enumerate(after) if j not in partners.values()]
     return best_first(changes)
+
+
+def best_assignment(worth: np.ndarray) -> dict[int, int]:
+    """A column for each row, so that they are worth most together. Rows that gain nothing are left out."""
+    rows = np.flatnonzero(worth.any(1))
+    columns = worth[rows].argmax(1)
+    if len(set(columns)) < len(columns):  # some rows want the same column
+        from scipy.optimize import linear_sum_assignment  # slow to import
+
+        rows, columns = linear_sum_assignment(worth, maximize=True)
+    return {int(row): int(column) for row, column in zip(rows, columns, strict=True) if worth[row, column]}
 
 
 def affinities(before: list[Candidate], after: list[Candidate], is_aligned: bool) -> np.ndarray:

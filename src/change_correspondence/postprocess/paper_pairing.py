@@ -2,9 +2,7 @@
 
 from dataclasses import dataclass
 
-from scipy.optimize import linear_sum_assignment
-
-from .pairing import Candidate, Match, alone, best_first, cosines, place_overlaps
+from .pairing import Candidate, Match, alone, best_assignment, best_first, cosines, place_overlaps
 
 MIN_GEOMETRIC_IOU = 0.1
 Views = tuple[list[Candidate], list[Candidate]]
@@ -64,4 +62,4 @@ def mutual_picks(before: list[Candidate], after: list[Candidate]) -> dict[int, i
 def most_alike(before: list[Candidate], after: list[Candidate]) -> dict[int, int]:
     if before[0].embedding is None:
         raise ValueError("Hungarian matching needs a model that gives box embeddings, such as CywsModel")
-    return dict(zip(*linear_sum_assignment(1 - cosines(before, after)), strict=True))
+    return best_assignment(2 + cosines(before, after))  # all above 0, so that no match is refused

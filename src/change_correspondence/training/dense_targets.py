@@ -7,7 +7,7 @@ import numpy as np
 
 from ..data.schema import LabelledPair
 from ..geometry import cell_centers, inside, project_boxes, project_points, size_of, warp
-from ..models.default.modeling import COARSE_STRIDE, MASK_STRIDE
+from ..models.default.network import COARSE_STRIDE, MASK_STRIDE
 from ..preprocess.framing import Frame
 
 

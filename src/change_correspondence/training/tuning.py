@@ -18,6 +18,7 @@ from ..data.sources import Pairs, StreamedPairs
 from ..data.storage import StoredPairs, named_pair
 from ..io.files import check_new_or_begun, digest, read_recipe
 from ..models.base import DetectorModel
+from ..models.bundled import model_digest
 from ..models.configuration import DetectorConfig
 from .architectures import architecture_of
 from .batches import LabelledBatches, StreamedBatches
@@ -107,7 +108,7 @@ def fine_tune(
     usual_size = config.working_size if sees_them else needed_working_size(config, surveyed)
     working_size = working_size or begun_with.get("working_size") or usual_size
     recipe = {
-        "model": model.digest(),
+        "model": model_digest(model),
         "data": digest(*(f"{row.labels}{row.groups}".encode() for row in surveyed + checked)),
         "streaming": isinstance(pairs, StreamedPairs),
         "batch_size": batch_size,

@@ -9,8 +9,8 @@ from torch import Tensor, nn
 from transformers import ResNetModel
 from transformers import initialization as init
 
-from ..base import DetectorModel, model_forward
-from ..outputs import ChangeCorrespondenceOutput
+from ..base import DetectorModel
+from ..outputs import ChangeCorrespondenceOutput, model_forward
 from ..shared.centers import has_area, highest_peaks
 from ..shared.layers import cell_grid, take, to_tokens
 from .configuration import CywsConfig

@@ -1,114 +1,25 @@
-"""A siamese network that finds, in each of two roughly aligned views, the objects that the other lacks."""
+"""The default architecture as a transformers model."""
 
-from copy import deepcopy
-from functools import partial
-from typing import Any
-
-import torch
-from torch import Tensor, nn
-from torch.nn import functional as F
+from torch import nn
 from transformers import initialization as init
 
-from ..backbones.mobilenet import MobileNet, ScaledConv
-from ..base import DetectorModel, model_forward
-from ..outputs import ChangeCorrespondenceOutput
-from ..shared.attention import attention_rounds
-from ..shared.centers import cell_boxes, decode_peaks
-from ..shared.correspondence import CoAttention, Matches, best_nearby
-from ..shared.layers import conv_norm, dense_block, join, other_view, pick, upsample, wide_block
-from ..shared.tiling import run_in_levels
+from ..backbones.mobilenet import ScaledConv
+from ..base import DetectorModel
+from ..shared.correspondence import CoAttention
 from .configuration import ChangeCorrespondenceConfig
-from .losses import Maps, drift_loss, total_loss
-from .site import Site, scene_descriptors
+from .network import Network
 
-COARSE_STRIDE, FINE_STRIDE, MASK_STRIDE = 16, 8, 4
-WIDTH_4, WIDTH_8, WIDTH_16, WIDTH_32 = MobileNet.widths
 HEAT_BIAS = -4.0  # changes are rare, so an untrained head starts near zero
 
 
-class CoarseComparison(nn.Module):
-    """At stride 16: what differs in place, what has no match anywhere, and the context to see whole objects."""
-
-    def __init__(self, width: int, rounds: int) -> None:
-        super().__init__()
-        self.before_matching, self.after_matching = attention_rounds(width, rounds), attention_rounds(width, rounds)
-        self.from_16, self.from_32 = conv_norm(WIDTH_16, width), conv_norm(WIDTH_32, width)
-        self.attention = CoAttention(width, 64)
-        self.mix, self.from_evidence = conv_norm(4 * width, width), conv_norm(CoAttention.EVIDENCE_CHANNELS, width)
-        self.local = wide_block(width)
-        self.context = nn.Sequential(conv_norm(2 * width, width), wide_block(width), wide_block(width))
-        self.overall = nn.Linear(width, width)
-        self.merge = nn.Sequential(wide_block(width), wide_block(width), nn.BatchNorm2d(width))
-
-    def forward(
-        self, stride_16: Tensor, stride_32: Tensor, valid: Tensor, is_still: Tensor | None
-    ) -> tuple[Tensor, Matches]:
-        own = self.before_matching(self.from_16(stride_16) + upsample(self.from_32(stride_32)))
-        other, matches = other_view(own), self.attention(own, valid, is_still)
-        x = self.mix(join(own, other, (own - other).abs(), (own - matches.attended).abs()))
-        x = self.local((x + self.from_evidence(matches.evidence)).relu())
-        pooled = F.avg_pool2d(x, 2)
-        context = self.context(join(pooled, other_view(pooled)))
-        context = context + self.overall(context.relu().mean((2, 3)))[..., None, None]
-        return self.merge(self.after_matching(x + upsample(context))), matches
-
-
-class FineComparison(nn.Module):
-    """At stride 8, with detail from stride 4: small objects, and the edges of large ones."""
-
-    def __init__(self, coarse_width: int, width: int) -> None:
-        super().__init__()
-        self.from_4, self.from_8 = conv_norm(WIDTH_4, 16), conv_norm(WIDTH_8, width)
-        self.own_detail, self.differing_detail = nn.Conv2d(16, width, 2, 2), nn.Conv2d(16, width, 2, 2)
-        self.from_coarse = conv_norm(coarse_width, width)
-        self.mix = conv_norm(4 * width, width)
-        self.blocks = nn.Sequential(*(dense_block(width) for _ in range(3)))
-
-    def forward(self, stride_4: Tensor, stride_8: Tensor, coarse: Tensor, flow: Tensor) -> Tensor:
-        detail = self.from_4(stride_4)
-        own = self.from_8(stride_8) + self.own_detail(detail)
-        differences = (own - other_view(own)).abs(), (own - best_nearby(own, 2 * upsample(flow))).abs()
-        x = self.mix(join(own, *differences, self.differing_detail((detail - other_view(detail)).abs())))
-        return self.blocks((x + upsample(self.from_coarse(coarse))).relu())
-
-
-class DetailComparison(nn.Module):
-    """At stride 4: the smallest objects, and the line between two that touch."""
-
-    def __init__(self, fine_width: int, width: int) -> None:
-        super().__init__()
-        self.from_fine, self.mix = conv_norm(fine_width, width), conv_norm(2 * WIDTH_4, width)
-        self.blocks = nn.Sequential(dense_block(width), dense_block(width))
-
-    def forward(self, stride_4: Tensor, fine: Tensor) -> Tensor:
-        x = self.mix(join(stride_4, (stride_4 - other_view(stride_4)).abs()))
-        return self.blocks((x + upsample(self.from_fine(fine))).relu())
-
-
-class ChangeCorrespondenceModel(DetectorModel):
-    """Both views go through the same weights, so swapping them swaps the outputs."""
+class ChangeCorrespondenceModel(Network, DetectorModel):
+    """`Network`, which can also be loaded, saved and trained as any transformers model is."""
 
     config_class = ChangeCorrespondenceConfig
 
     def __init__(self, config: ChangeCorrespondenceConfig) -> None:
         super().__init__(config)
-        self.backbone = MobileNet()
-        self.coarse = CoarseComparison(config.coarse_width, config.attention_rounds)
-        self.fine = FineComparison(config.coarse_width, config.fine_width)
-        self.detail = DetailComparison(config.fine_width, config.detail_width) if config.detail_width else None
-        self.head_stride = MASK_STRIDE if self.detail else FINE_STRIDE
-        head_width = config.detail_width or config.fine_width
-        self.visibility_head = nn.Conv2d(config.coarse_width, 1, 1)
-        self.flow_head = nn.Conv2d(config.coarse_width, 2, 1) if config.attention_rounds else None
-        self.heat_head = nn.Conv2d(head_width, 1, 1)
-        self.box_head = nn.Conv2d(head_width, 4, 1)
-        self.mask_head = nn.Conv2d(head_width, (self.head_stride // MASK_STRIDE) ** 2, 1)
-        self.site = Site(config.site_examples) if config.site_examples else None
-        self.general = None
-        if self.site:
-            plain = deepcopy(config)
-            plain.site_examples = 0
-            self.general = ChangeCorrespondenceModel(plain)
+        self.build(config)
         self.post_init()
 
     def _init_weights(self, module: nn.Module) -> None:
@@ -128,103 +39,3 @@ class ChangeCorrespondenceModel(DetectorModel):
         self.backbone.freeze(self.config.frozen_stages)
         if self.general:
             self.general.requires_grad_(False)
-
-    def describe(self, views: Tensor, is_repeat: Tensor | None) -> list[Tensor]:
-        if is_repeat is None:
-            return self.backbone(views)
-        is_new = ~is_repeat.flatten()
-        rows = torch.where(is_new, is_new.cumsum(0) - 1, torch.arange(len(views), device=views.device) % 2)
-        return [pick(features, rows) for features in self.backbone(pick(views, is_new.nonzero()[:, 0]))]
-
-    def maps(
-        self, pixel_values: Tensor, pixel_mask: Tensor, is_still: Tensor | None, is_repeat: Tensor | None = None
-    ) -> Maps:
-        views = pixel_values.flatten(0, 1).to(self.dtype, memory_format=torch.channels_last)
-        valid = self.valid_cells(pixel_mask)
-        coarse_valid = F.avg_pool2d(valid, COARSE_STRIDE // self.head_stride)
-        stride_4, stride_8, stride_16, stride_32 = self.describe(views, is_repeat)
-        is_still = None if is_still is None else is_still.repeat_interleave(2)
-        coarse, matches = self.coarse(stride_16, stride_32, coarse_valid, is_still)
-        flow = matches.flow + self.flow_head(coarse) if self.flow_head else matches.flow
-        features = self.fine(stride_4, stride_8, coarse, flow.detach())
-        if self.detail:
-            features = self.detail(stride_4, features)
-
-        return Maps(
-            heat=self.heat_head(features).float(),
-            boxes=cell_boxes(self.box_head(features).float(), self.head_stride),
-            masks=F.pixel_shuffle(self.mask_head(features), self.head_stride // MASK_STRIDE)[:, 0].float(),
-            visibility=self.visibility_head(coarse)[:, 0].float(),
-            flow=flow.float(),
-            matching=matches.log_probability,
-        )
-
-    def is_at_site(self, pixel_values: Tensor, pixel_mask: Tensor) -> Tensor | None:
-        """`(batch,)`, true for the pairs that a tuned model's own weights serve; None if they serve all."""
-        if self.site is None or self.training:
-            return None
-        return self.site(scene_descriptors(self.backbone, pixel_values, pixel_mask)) >= self.config.site_likeness
-
-    def chosen_maps(self, at_site: Tensor | None, *inputs: Any) -> Maps:
-        is_eager = not torch.compiler.is_exporting()
-        if at_site is None or self.general is None or (is_eager and at_site.all()):
-            return self.maps(*inputs)
-        general = self.general.maps(*inputs)
-        if is_eager and not at_site.any():
-            return general
-        rows = at_site.repeat_interleave(2)
-        both = zip(self.maps(*inputs), general, strict=True)
-        return Maps(*(torch.where(rows.view(-1, *[1] * (own.ndim - 1)), own, other) for own, other in both))
-
-    def valid_cells(self, pixel_mask: Tensor) -> Tensor:
-        return F.avg_pool2d(pixel_mask[:, None].to(self.dtype), self.head_stride).repeat_interleave(2, 0)
-
-    @model_forward
-    def forward(
-        self,
-        pixel_values: Tensor,
-        pixel_mask: Tensor,
-        is_still: Tensor | None = None,
-        is_tiled: Tensor | None = None,
-        is_repeat: Tensor | None = None,
-        labels: dict[str, Tensor] | None = None,
-        rehearsal: dict[str, Any] | None = None,
-        at_site: Tensor | None = None,
-        **unused: Any,
-    ) -> ChangeCorrespondenceOutput:
-        """
-        Args:
-            pixel_values: `(batch, 2, 3, height, width)` normalised, aligned views. Both sides divide by 32.
-            pixel_mask: `(batch, height, width)`, true where both views have pixels.
-            is_still: `(batch,)`, true where the camera is known not to have moved.
-            is_tiled: `(batch,)`, true if the frames are too large to be seen at once.
-            is_repeat: `(batch, 2)`, true for a view that equals the first pair's, whose features it then takes.
-            labels: As `training.collator.collate` makes them.
-            rehearsal: Other inputs, with the `answers` that the loss holds the model to.
-            at_site: What `is_at_site` said of the whole frames, if these are tiles of them.
-            unused: The rest of the processor's output, which is for post-processing.
-        """
-        if at_site is None:
-            at_site = self.is_at_site(pixel_values, pixel_mask)
-        if is_tiled is not None and is_tiled.any():
-            network = partial(self.forward, is_still=is_still, is_repeat=is_repeat, at_site=at_site, return_dict=True)
-            return run_in_levels(network, pixel_values, pixel_mask, self.config)
-        maps = self.chosen_maps(at_site, pixel_values, pixel_mask, is_still, is_repeat)
-        loss = None if labels is None else total_loss(maps, labels, self.head_stride, COARSE_STRIDE)
-        if loss is not None and rehearsal:
-            now = self.maps(rehearsal["pixel_values"], rehearsal["pixel_mask"], rehearsal["is_still"])
-            loss = loss + drift_loss(now, rehearsal["answers"])
-
-        with torch.no_grad():
-            boxes, scores = decode_peaks(
-                maps.heat.sigmoid() * (self.valid_cells(pixel_mask) > 0), maps.boxes, self.config.candidates
-            )
-            count = None if labels is None else self.config.candidates  # `Trainer` joins batches of one shape only
-            outputs = {
-                "boxes": boxes[:, :count],
-                "scores": scores[:, :count],
-                "masks": maps.masks.sigmoid(),
-                "flow": maps.flow * COARSE_STRIDE,
-                "visibility": maps.visibility.sigmoid(),
-            }
-        return ChangeCorrespondenceOutput(loss, **{name: x.unflatten(0, (-1, 2)) for name, x in outputs.items()})

@@ -90,7 +90,8 @@ def local_maxima(heat: Tensor) -> Tensor:
 def highest(scores: Tensor, counts: Tensor) -> tuple[Tensor, Tensor]:
     """`topk` with a count `(n, 1)` for each row, so that a crowded pair does not alter the others in its batch."""
     most: Any = counts.max().clamp(max=scores.shape[1]).item()
-    torch._check(most > 1)  # tells the ONNX exporter that this axis never broadcasts
+    if torch.compiler.is_exporting():
+        torch._check(most > 1)  # tells the exporter that this axis never broadcasts
     best, cells = scores.topk(most)
     return best * (torch.arange(most, device=scores.device) < counts), cells
 

@@ -12,8 +12,8 @@ from transformers import initialization as init
 from ...geometry import mask_regions
 from ..backbones.mobilenet import MobileNet, ScaledConv
 from ..backbones.vgg import Vgg
-from ..base import DetectorModel, model_forward
-from ..outputs import ChangeCorrespondenceOutput
+from ..base import DetectorModel
+from ..outputs import ChangeCorrespondenceOutput, model_forward
 from ..shared.correlation import warp_features
 from ..shared.layers import other_view
 from .configuration import SimSacConfig

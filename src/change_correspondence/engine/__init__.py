@@ -1,0 +1,1 @@
+"""Runs the stages. It imports none of the model classes of transformers, which take seconds to load."""
