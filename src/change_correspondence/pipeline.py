@@ -6,7 +6,7 @@ from typing import Any
 
 from transformers import Pipeline
 
-from .engine.comparer import Comparer, usable_device
+from .engine.comparer import Comparer, keep_freed_memory, usable_device
 from .models.loading import load_model
 from .processing import ChangeCorrespondenceProcessor
 
@@ -31,6 +31,7 @@ class ChangeCorrespondencePipeline(Comparer, Pipeline):  # type: ignore[misc]
         Pipeline.__init__(self, *args, **kwargs)
         self.processor = self.processor or ChangeCorrespondenceProcessor(self.model.config)
         self.model.eval()
+        keep_freed_memory()
 
     def _forward(self, model_inputs: Any) -> Any:  # type: ignore[override]
         return self.forward(model_inputs)

@@ -1,6 +1,8 @@
 """The `change-correspondence` command. It parses first and imports the library after, as that takes seconds."""
 
 import argparse
+import atexit
+import gc
 import sys
 import traceback
 from collections.abc import Sequence
@@ -31,8 +33,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     ):
         command.add_parser(commands)
     args = parser.parse_args(arguments)
-    if arguments is None and args.run in (detect.run, watch.run) and not args.model:
+    if arguments is None and needs_only_the_bundled_model(args):
         skip_registration()
+        atexit.register(gc.freeze)  # spares Python a last search through all of torch's objects
     try:
         return args.run(args) or 0
     except KeyboardInterrupt:
@@ -44,6 +47,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except Exception:  # Python's own code for a crash, 1, would mean "changed"
         traceback.print_exc()
     return EXIT_CODES["error"]
+
+
+def needs_only_the_bundled_model(args: argparse.Namespace) -> bool:
+    return args.run in (detect.run, watch.run) and not (args.model or args.aligner or args.candidate_labels)
 
 
 def skip_registration() -> None:

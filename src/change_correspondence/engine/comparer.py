@@ -7,6 +7,7 @@ from functools import partial
 from itertools import chain
 from typing import Any
 
+import numpy as np
 import torch
 
 from ..io.images import ImageInput, is_image
@@ -36,6 +37,7 @@ class Comparer:
     def __init__(self, model: Any, device: torch.device, **options: Any) -> None:
         self.model, self.device = model.eval(), device
         self.processor = PairProcessor(model.config)
+        keep_freed_memory()
         self.aligners: dict[Any, LearnedMatcher] = {}
         # These have the names that a transformers pipeline gives them.
         self._batch_size: int | None = None
@@ -171,6 +173,14 @@ def load_comparer(
 
     network: Any = load_model(model, dtype)
     return Comparer(network.to(target), target, **options)
+
+
+def keep_freed_memory() -> None:
+    """glibc hands freed blocks back to the system, unless it has seen a larger one freed, of up to 32 MiB.
+
+    Without this, each pair spends about a tenth of its time getting the same memory again.
+    """
+    np.empty(31 * 2**20, np.uint8)
 
 
 def usable_device(name: str | None) -> torch.device:

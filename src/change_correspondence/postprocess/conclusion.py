@@ -1,13 +1,11 @@
 """From a model's candidates and the pixels' evidence to a result in the photos' own pixels."""
 
 import math
-from dataclasses import replace
 
 import cv2
 import numpy as np
 from PIL import Image
 
-from ..geometry import box_area
 from ..models.configuration import DetectorConfig
 from ..naming import Labeler, load_labeler, object_crop
 from ..preprocess.loading import LoadedPair
@@ -16,14 +14,13 @@ from ..result import BOX_KEYS, SIDES, Change, ReportedChange, ReportedIgnore, Re
 from .ignoring import is_mostly_inside
 from .masks import change_mask
 from .moves import Move, find_moves
+from .odds import with_crowd_odds, with_unaligned_odds
 from .options import PostprocessOptions
 from .pairing import Pairing
 from .paper_pairing import PaperPairing
 from .prediction import ModelChange, Prediction
 from .verdict import Evidence, decide
-from .weather import without_rain
 
-MOST_USUAL_CHANGES, MOST_AREA_RATIO = 12, 3
 ALWAYS_KEPT = 3
 LOWEST_SCORE = 0.1  # weaker candidates are many, and only the best of them matters, as `top_score`
 
@@ -41,7 +38,11 @@ def conclude(prediction: Prediction, config: DetectorConfig, options: Postproces
         from_pixels = wanted(pair.evidence.changes)
         if config.pixels_are_fallback:
             from_pixels = as_fallback(from_pixels, ranked, threshold)
-        ranked = without_rain(without_repeats(with_crowd_odds(ranked), from_pixels), pair)
+        if geometry.homography is None:
+            ranked = with_unaligned_odds(ranked)
+        ranked = without_repeats(with_crowd_odds(ranked), from_pixels)
+        if ranked and pair.rain:
+            ranked = [change for change in ranked if not pair.rain.explains(change.boxes[0])]
     changes = [change for change in ranked if change.score >= threshold]
     top_score = ranked[0].score if ranked else 0.0
 
@@ -107,21 +108,6 @@ def as_fallback(from_pixels: list[Change], from_model: list[Change], threshold: 
     if any(change.score >= threshold for change in confident):
         return []
     return [change for change in from_pixels if not repeated_by(change, confident).any()]
-
-
-def with_crowd_odds(changes: list[Change]) -> list[Change]:
-    """A model learns that changes are rare. Where dozens are certain, a doubtful one of their size is likelier too."""
-    areas = [box_area(change.boxes[0]) for change in changes if change.score >= CONFIDENT_SCORE]
-    factor = len(areas) / MOST_USUAL_CHANGES
-    if factor <= 1:
-        return changes
-    usual_area = np.median(areas)
-
-    def rescored(change: Change) -> Change:
-        is_alike = 1 / MOST_AREA_RATIO < box_area(change.boxes[0]) / usual_area < MOST_AREA_RATIO
-        return replace(change, score=factor * change.score / (1 + (factor - 1) * change.score)) if is_alike else change
-
-    return list(map(rescored, changes))
 
 
 def labels_of(

@@ -7,7 +7,8 @@ from ..preprocess.fitness import Flaw
 from ..result import SIDES, Cause, Verdict
 
 # The share of the common view that must be recognised before "unchanged" is promised, with a homography and without.
-MIN_RECOGNISED, MIN_RECOGNISED_UNALIGNED = 0.7, 0.5
+# Without one, only the model vouches for the pair, and what it does not recognise may be the change itself.
+MIN_RECOGNISED, MIN_RECOGNISED_UNALIGNED = 0.7, 0.9
 MOST_DOUBT_UNALIGNED = 0.7  # without a homography scores are lower, so a near miss is often a change
 MOST_MASKED = 0.07
 FLAWS = {

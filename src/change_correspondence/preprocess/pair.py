@@ -1,6 +1,7 @@
 """Prepares one pair: aligns the photos, frames them for the model, and gathers what their pixels say."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from .evidence import PixelEvidence, gather_evidence
 from .framing import Frame, Framing
 from .loading import LoadedPair
 from .options import BAD_MATRIX, PreprocessOptions
+from .weather import Rain, find_rain
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,11 @@ class PreparedPair:
     geometry: PairGeometry
     evidence: PixelEvidence
     min_size: float
+
+    @cached_property
+    def rain(self) -> Rain | None:
+        """It is looked for only once there is a change to explain."""
+        return find_rain(self.photos, self.geometry.homography, self.evidence.agreement)
 
 
 def decoded_side(framing: Framing, options: PreprocessOptions) -> float | None:

@@ -31,13 +31,15 @@ def has_area(boxes: Tensor) -> Tensor:
 def iou_and_giou(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
     """Ours broadcasts over batches of boxes, which torchvision's does not, and spares that dependency."""
 
-    def area(low: Tensor, high: Tensor) -> Tensor:
-        sides = (high - low).clamp(min=0)
-        return sides[..., 0] * sides[..., 1]
+    def area(left: Tensor, top: Tensor, right: Tensor, bottom: Tensor) -> Tensor:
+        return (right - left).clamp(min=0) * (bottom - top).clamp(min=0)
 
-    common = area(a[..., :2].maximum(b[..., :2]), a[..., 2:].minimum(b[..., 2:]))
-    union = (area(a[..., :2], a[..., 2:]) + area(b[..., :2], b[..., 2:]) - common).clamp(min=1e-6)
-    hull = area(a[..., :2].minimum(b[..., :2]), a[..., 2:].maximum(b[..., 2:])).clamp(min=1e-6)
+    # With the four sides first, this is several times faster.
+    own, other = (boxes.movedim(-1, 0).contiguous() for boxes in torch.broadcast_tensors(a, b))
+    lower, higher = own.minimum(other), own.maximum(other)
+    common = area(*higher[:2], *lower[2:])
+    union = (area(*own) + area(*other) - common).clamp(min=1e-6)
+    hull = area(*lower[:2], *higher[2:]).clamp(min=1e-6)
     return common / union, common / union - (hull - union) / hull
 
 

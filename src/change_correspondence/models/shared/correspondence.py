@@ -98,10 +98,17 @@ def best_nearby(features: Tensor, flow: Tensor, reach: float = 8) -> Tensor:
         # The squared distance, expanded, rides along in the same matrix product.
         queries = torch.cat([descriptors, 2 * expected, -torch.ones_like(places)], -1)
         keys = torch.cat([other_view(descriptors), places, places.square()], -1)
-        # One view at a time stays in a CPU's cache.
-        parts = zip(queries.split(1), keys.split(1), strict=True) if is_eager_on_cpu(keys) else [(queries, keys)]
-        best = torch.cat([(query @ key.mT).max(-1).indices for query, key in parts])
+        best = best_keys(queries, keys)
     return to_map(take(other_view(tokens), best), features)
+
+
+def best_keys(queries: Tensor, keys: Tensor) -> Tensor:
+    """For each of `(n, cells, channels)` queries, the index of the key with the highest product."""
+    if not is_eager_on_cpu(keys):
+        return (queries @ keys.mT).argmax(-1)
+    # One view at a time stays in the cache, and NumPy's argmax is several times faster than torch's.
+    best = [(query @ key.T).numpy().argmax(-1) for query, key in zip(queries, keys, strict=True)]
+    return torch.stack([torch.from_numpy(indices) for indices in best])
 
 
 def matching_loss(log_probability: Tensor, true_flow: Tensor) -> Tensor:
