@@ -11,6 +11,7 @@ import change_correspondence
 PACKAGE = Path(change_correspondence.__file__).parent
 ORDER = [
     *(
+        "examples",
         "geometry",
         "result",
         "findings",

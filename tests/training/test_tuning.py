@@ -71,6 +71,11 @@ def test_one_scene_is_held_out_by_photo():
     assert [index for index, row in enumerate(rows) if holdout.holds(row)] == holdout.indices
 
 
+def test_two_scenes_do_not_cost_half_of_the_pairs():
+    pairs = [LabelledPair(TABLE[:32, :32] + n // 2, TABLE[:32, :32] + n + 9, scene="ab"[n < 6]) for n in range(12)]
+    assert len(choose_holdout(survey(map(encode_pair, pairs), ""), 0).indices) == 2
+
+
 def test_readers_of_one_stream_take_disjoint_rows():
     def epoch(seed):
         return iter(np.random.default_rng(seed).permutation(6))

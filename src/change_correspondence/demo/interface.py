@@ -4,10 +4,11 @@ from typing import Any
 
 import gradio as gr
 
+from ..examples import EXAMPLES
 from ..pipeline import ChangeCorrespondencePipeline
 from ..reports.pages import template
 from .job_tabs import add_video_tab, add_visits_tab
-from .pair_tab import EXAMPLES, PairTab
+from .pair_tab import PairTab
 from .shared import KEPT_SECONDS
 
 MAX_FILE_SIZE = "300mb"

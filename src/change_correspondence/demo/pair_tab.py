@@ -6,6 +6,7 @@ from typing import Any
 
 import gradio as gr
 
+from ..examples import EXAMPLES
 from ..io.images import ImageError
 from ..pipeline import ChangeCorrespondencePipeline
 from ..reports.pages import template
@@ -14,7 +15,6 @@ from .comparison import Comparison, displayable
 from .kept_pairs import KeptPairs
 from .shared import IN_TURN, KEPT_SECONDS, UNLISTED, Updates, in_plain_words, notice
 
-EXAMPLES = Path(__file__).parents[1] / "examples"
 EXAMPLE_PAIRS = {
     "Three changes": ("before.jpg", "after.jpg"),
     "No change": ("before.jpg", "before.jpg"),

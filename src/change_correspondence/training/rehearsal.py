@@ -19,11 +19,11 @@ from torch.utils.data import Dataset
 from ..data.photos import LONGEST_PHOTO_SIDE, PhotoCollection, shrink
 from ..data.schema import LabelledPair
 from ..data.synthesis.pairs import comparable_pair, training_pair
+from ..examples import EXAMPLES
 from ..geometry import box_area
 from ..models.default.modeling import ChangeCorrespondenceModel
 from .collator import collate
 
-EXAMPLES = Path(__file__).parents[1] / "examples"
 FRAME_SIZE = (256, 192)
 PAIRS_A_BATCH = 4
 REMEMBERED_BATCHES = 100  # making a batch takes as long as learning from it, so they come round again

@@ -4,6 +4,7 @@ import json
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from .architectures import architecture_of
 BOX_SIDE = 24  # working pixels: three cells, as what differs is often only a part of its box
 MAX_WORKING_SIZE = 2048
 HELD_OUT_SHARE, MOST_HELD_OUT = 0.15, 200
+LARGEST_GROUP_SHARES = (1 / 3, 1 / 2)  # of all pairs; the second only if no grouping meets the first
 # What related pairs have in common, the widest first.
 GROUPINGS: dict[str, Callable[[Row], str]] = {
     "source photo": lambda row: text_field(row, "source"),
@@ -78,12 +80,12 @@ def needed_working_size(config: DetectorConfig, surveyed: Sequence[Surveyed]) ->
 def choose_holdout(surveyed: Sequence[Surveyed], seed: int) -> Holdout:
     """Whole groups, about 15% of the pairs, by the widest grouping that leaves most of them to train on."""
     wanted = min(MOST_HELD_OUT, math.ceil(HELD_OUT_SHARE * len(surveyed)))
-    for level, grouping in enumerate(GROUPINGS):
+    for largest_share, (level, grouping) in product(LARGEST_GROUP_SHARES, enumerate(GROUPINGS)):
         sizes = Counter(row.groups[level] for row in surveyed if row.groups[level])
         changed = {row.groups[level] for row in surveyed if row.needed_sides}
         # A group with changes comes first: without one, nothing would measure recall.
         order = np.random.default_rng(seed).permutation(list(sizes)).tolist()
-        order = [group for group in order if sizes[group] <= len(surveyed) / 2]
+        order = [group for group in order if sizes[group] <= largest_share * len(surveyed)]
         first = min(order, key=lambda group: (group not in changed, sizes[group] > 1.5 * wanted), default=None)
         if first is None:
             continue

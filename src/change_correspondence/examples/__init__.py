@@ -1,0 +1,5 @@
+"""The example photos that come with the package."""
+
+from pathlib import Path
+
+EXAMPLES = Path(__file__).parent
