@@ -1,10 +1,13 @@
 """Imports run one way, in the order that docs/layout.md gives."""
 
 import ast
+import json
 import subprocess
 import sys
 from importlib.util import resolve_name
 from pathlib import Path
+
+from scenes import assert_same
 
 import change_correspondence
 
@@ -56,8 +59,14 @@ def test_a_comparison_loads_neither_the_demo_nor_datasets(example):
     assert subprocess.check_output([sys.executable, "-c", program, *example], text=True).strip() == "[]"
 
 
-def test_the_command_ends_with_nothing_on_stderr(example):
-    finished = subprocess.run(
-        [sys.executable, "-m", "change_correspondence_cli", "detect", *example], capture_output=True
+def test_the_command_gives_the_pipelines_result_without_its_imports(pipe, example):
+    program = (
+        "import sys, change_correspondence_cli as command;"
+        "command.main();"
+        "print(sorted({'transformers.modeling_utils', 'torch._dynamo', 'sympy'} & set(sys.modules)))"
     )
-    assert (finished.returncode, finished.stderr) == (0, b"")
+    arguments = sys.executable, "-c", program, "detect", *example, "--json"
+    finished = subprocess.run(arguments, capture_output=True, text=True, check=True)
+    result, imported = finished.stdout.splitlines()
+    assert_same(json.loads(result), pipe(example))
+    assert (imported, finished.stderr) == ("[]", "")

@@ -44,7 +44,7 @@ def assign_candidates(candidates: Tensor, boxes: Tensor) -> Tensor:
     """The `(n, m)` index of the candidate that DETR's matching gives each true box. Boxes are shares of the frame."""
     giou = iou_and_giou(boxes[:, :, None], candidates[:, None])[1]
     costs = (5 * torch.cdist(boxes, candidates, p=1) - 2 * giou).cpu()
-    assigned = torch.zeros(boxes.shape[:2], dtype=torch.long)
+    assigned = torch.zeros(boxes.shape[:2], dtype=torch.long, device=costs.device)
     for row, cost, real in zip(assigned, costs, has_area(boxes).cpu(), strict=True):
         truths, chosen = linear_sum_assignment(cost[real])
         row[real.nonzero()[truths, 0]] = torch.from_numpy(chosen)
