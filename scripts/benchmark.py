@@ -5,6 +5,7 @@ The photos are mosaics of scikit-image's, with grain, so that large ones have as
 
 import argparse
 import contextlib
+import csv
 import io
 import shutil
 import subprocess
@@ -28,7 +29,6 @@ from transformers import AutoModel
 from transformers.utils import logging
 
 from change_correspondence import DEFAULT_CHECKPOINT, ChangeCorrespondencePipeline
-from change_correspondence.data.storage import write_rows
 from change_correspondence.demo.interface import launch
 from change_correspondence.geometry import warp
 from change_correspondence.io.images import load_image, load_reduced
@@ -37,6 +37,10 @@ from change_correspondence_cli import main as run_command
 
 SIZES = {"320x240": (320, 240), "640x480": (640, 480), "1080p": (1920, 1080), "12 MP": (4000, 3000)}
 COMMAND = sys.executable, "-m", "change_correspondence_cli"
+FROM_PYTHON = (
+    "import sys, change_correspondence, transformers;"
+    "transformers.pipeline('change-correspondence')(tuple(sys.argv[1:]))"
+)
 SYNTHETIC_PAIRS, TRAINING_STEPS = 200, 30
 Row = tuple[str, float]
 
@@ -137,23 +141,31 @@ class Contestants:
             each(lambda x: self.client.predict(*map(handle_file, x), 0.5, 0, api_name="/compare"), photos.still[:4]),
         )
         yield "Cold start: `detect`", cold(*COMMAND, "detect", *photos.still[0], "--device", self.device)
-        yield (
-            "Cold start: the bare imports",
-            cold(sys.executable, "-c", "import torch; from transformers import pipeline"),
-        )
+        yield "Cold start: `pipeline(...)`", cold(sys.executable, "-c", FROM_PYTHON, *photos.still[0])
+        yield "Cold start: `import torch` alone", cold(sys.executable, "-c", "import torch")
         yield "Cold start: OpenCV recipe", cold(sys.executable, peers.__file__, *photos.still[0], repeats=1)
         yield "`--help`", cold(*COMMAND, "--help")
+
+
+def dataset_rows(photos: Photos) -> Iterator[Row]:
+    folder, count = photos.folder, photos.count
+    with open(folder / "labels.csv", "w", newline="") as file:
+        table = csv.writer(file)
+        table.writerow(["before", "after", "kind", "xmin", "ymin", "xmax", "ymax"])
+        table.writerows([*pair, "added", *box] for pair, box in zip(photos.still, photos.boxes, strict=True))
+    importing = partial(command, "import", "csv", folder / "labels.csv", output=folder / "pairs")
+    yield "`import csv`", milliseconds(importing, count)
+    evaluate = partial(command, "evaluate", folder / "pairs", "--output", output=folder / "scores")
+    yield "`evaluate`, with its report", milliseconds(evaluate, count, 1)
+    unchanged = photos.still[0][0], folder / "before"
+    calibrate = partial(command, "calibrate", *unchanged, "--output", output=folder / "calibrated")
+    yield "`calibrate`", milliseconds(calibrate, count, 1)
 
 
 def training_rows(photos: Photos) -> Iterator[Row]:
     folder = photos.folder
     synthesize = partial(command, "synthesize", "--pairs", SYNTHETIC_PAIRS, folder / "still", output=folder / "made")
     yield "`synthesize` from such photos", milliseconds(synthesize, SYNTHETIC_PAIRS, 1)
-    rows = (
-        {"before": Path(before), "after": Path(after), "changes": [{"kind": "added", "box_after": box}]}
-        for (before, after), box in zip(photos.still, photos.boxes, strict=True)
-    )
-    write_rows(rows, folder / "pairs")
     command("train", "--data", folder / "pairs", "--steps", TRAINING_STEPS, "--output", output=folder / "run")
     state = read_state(folder / "run" / STATE_FILE)
     yield "`train`, with its validation", state["seconds"] * 1000 / (8 * state["step"])
@@ -171,7 +183,8 @@ def main() -> None:
         contestants = Contestants(Path(scratch), args.device)
         sets = [Photos(Path(scratch, name), SIZES[name], args.pairs) for name in args.sizes]
         # Training comes last, as it limits OpenCV's threads.
-        for rows in contestants.peer_rows, contestants.pipeline_rows, contestants.interface_rows, training_rows:
+        comparing = contestants.peer_rows, contestants.pipeline_rows, contestants.interface_rows
+        for rows in *comparing, dataset_rows, training_rows:
             for name, value in (row for photos in sets for row in rows(photos)):
                 table.setdefault(name, []).append(value)
     print(f"| ms a pair | {' | '.join(args.sizes)} |\n|---|{'--:|' * len(args.sizes)}")

@@ -56,7 +56,7 @@ def test_changes_are_worthless_when_the_views_cannot_be_compared(evidence, cause
         ({"flaws": ("blank", None)}, "blank"),
         ({"masked": 0.2}, "disagreement"),
         ({"recognised": 0.6}, "disagreement"),
-        ({"is_aligned": False, "recognised": 0.4}, "disagreement"),
+        ({"is_aligned": False, "recognised": 0.8}, "disagreement"),
         ({"is_aligned": False, "doubt": 0.9}, "disagreement"),
     ],
 )
