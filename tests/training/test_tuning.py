@@ -13,6 +13,7 @@ from change_correspondence.data.schema import LabelledChange, LabelledPair
 from change_correspondence.training.batches import StreamedBatches
 from change_correspondence.training.collator import Collator
 from change_correspondence.training.preparation import prepared
+from change_correspondence.training.sites import move_threshold_into_weights
 from change_correspondence.training.survey import choose_holdout, needed_working_size, survey
 
 CONFIG = ChangeCorrespondenceConfig()
@@ -90,6 +91,15 @@ def test_comparable_pairs_alone_still_teach_what_is_not_comparable():
     pair = LabelledPair(TABLE[::4, ::4], TABLE[::4, ::4], homography=np.eye(3))
     shares = Collator(CONFIG)([pair] * 60)["augmented"]["labels"]["visibility"].mean((1, 2, 3))
     assert 2 <= (shares == 0).sum() <= 12 and shares.median() > 0.3
+
+
+def test_a_threshold_moved_into_the_weights_keeps_the_same_boxes(pipe):
+    model = AutoModel.from_pretrained(DEFAULT_CHECKPOINT)
+    inputs = pipe.processor((TABLE, WITH_BADGE))
+    model.config.threshold = float(model(**inputs).scores[0, 1, 1:3].mean())  # between two weak candidates
+    kept = model(**inputs).scores >= model.config.threshold
+    move_threshold_into_weights(model, 0.54)
+    assert torch.equal(model(**inputs).scores[..., :100] >= 0.54, kept) and model.config.threshold == 0.54
 
 
 def test_an_unfrozen_backbone_stays_so():

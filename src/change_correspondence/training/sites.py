@@ -13,7 +13,8 @@ from ..models.default.site import scene_descriptors
 from ..processing import ChangeCorrespondenceProcessor
 
 MOST_LIKENESS_NEEDED = 0.65  # other views of one place reach 0.8, and other places seldom 0.6
-MARGIN = 0.2
+MARGIN = 0.1
+ODD_SHARE = 0.1  # of the held-out pairs, such as those with a covered lens
 
 
 def without_fallback(model: Any) -> Any:
@@ -23,17 +24,26 @@ def without_fallback(model: Any) -> Any:
     return general or deepcopy(model)
 
 
+def move_threshold_into_weights(model: Any, threshold: float) -> None:
+    """Shift the model's scores so that `threshold` keeps the boxes that its own did.
+
+    A threshold holds for all scenes, and these weights only for those that they were tuned on.
+    """
+    wanted, own = torch.tensor([threshold, model.config.threshold]).logit(eps=0.01).tolist()
+    with torch.no_grad():
+        model.heat_head.bias += wanted - own
+    model.config.threshold = threshold
+
+
 def with_fallback(
     tuned: Any, general: Any, trained_on: Iterable[LabelledPair], held_out: Iterable[LabelledPair]
 ) -> Any:
     """The more the held-out pairs differ from the others, the more scenes the tuned weights serve."""
     examples = descriptors(tuned, trained_on)
-    least_likeness = (descriptors(tuned, held_out) @ examples.T).amax(1).min().item()
+    usual_likeness = (descriptors(tuned, held_out) @ examples.T).amax(1).quantile(ODD_SHARE).item()
     config = deepcopy(tuned.config)
-    config.site_examples, config.site_likeness = (
-        len(examples),
-        round(min(MOST_LIKENESS_NEEDED, least_likeness - MARGIN), 3),
-    )
+    config.site_examples = len(examples)
+    config.site_likeness = round(min(MOST_LIKENESS_NEEDED, usual_likeness - MARGIN), 3)
     model = ChangeCorrespondenceModel(config)
     general_weights = {f"general.{name}": weight for name, weight in general.state_dict().items()}
     model.load_state_dict(tuned.state_dict() | general_weights | {"site.examples": examples})

@@ -41,6 +41,11 @@ class Split:
         all_rows = self.surveyed + ([] if self.holdout else survey(self.held_out.rows, self.held_out.name))
         self.digest = digest(*(f"{row.labels}{row.groups}".encode() for row in all_rows))
 
+    @property
+    def is_synthesised(self) -> bool:
+        """Only such pairs credit the photos that they were made from."""
+        return any(row.terms for row in self.surveyed)
+
     def batches(self, config: DetectorConfig, batch_size: int, seed: int) -> LabelledBatches:
         if isinstance(self.pairs, StreamedPairs):
             epoch = partial(kept_rows, self.pairs, self.holdout)

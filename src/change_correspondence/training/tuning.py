@@ -14,7 +14,7 @@ from .architectures import architecture_of
 from .loop import build_accelerator, logger, train
 from .rehearsal import RehearsedBatches, folder_of, general_pairs
 from .settings import TrainingSettings
-from .sites import with_fallback, without_fallback
+from .sites import move_threshold_into_weights, with_fallback, without_fallback
 from .split import Split
 from .state import Figures
 from .survey import needed_working_size
@@ -99,7 +99,8 @@ def fine_tune(
     adapt_config(config, split, working_size)
     batches = split.batches(config, batch_size, seed)
     # Scenes that are new to the model need all its freedom to learn, and its fallback serves the others.
-    rehearses = keeps_ability and sees_them
+    # Pasted changes are no new kind of scene, however many the model misses.
+    rehearses = keeps_ability and (sees_them or split.is_synthesised)
     settings = replace(settings, keeps_statistics=rehearses)
     with folder_of(pair.before for pair in split.examples(REHEARSED_PHOTOS * rehearses)) as folder:
         source = RehearsedBatches(batches, model, Path(folder), seed) if rehearses else batches
@@ -107,8 +108,10 @@ def fine_tune(
 
     tuned, final_model = dict(state.figures), state.best_model()
     if keeps_ability:
+        move_threshold_into_weights(final_model, original.config.threshold)
         examples = split.examples(SITE_EXAMPLES), split.held_out_examples(SITE_EXAMPLES)
         final_model = with_fallback(final_model, general_model, *examples)
+        tuned |= validation.at_own_threshold(final_model)
         tuned["general_f1"] = general_check.at_own_threshold(final_model)["pair_f1"]
     keeps_start = tuned["quality"] < start["quality"]
     if accelerator.is_main_process:

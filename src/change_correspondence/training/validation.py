@@ -39,7 +39,7 @@ class Validation:
         judgements = self.judge(model)
         kept = scored(judgements, self.start)
         moved = scored(judgements, choose_threshold(judgements, self.start, FALSE_CHANGE_RATE, by_f1=True))
-        # Another threshold also applies to every other scene, so it has to be clearly better here.
+        # A few pairs choose a threshold mostly by luck, so another has to be clearly better.
         return moved if moved.get("pair_f1", 0) > kept.get("pair_f1", 0) + LEAST_GAIN else kept
 
 
