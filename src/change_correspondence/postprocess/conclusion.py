@@ -68,10 +68,12 @@ def conclude(prediction: Prediction, config: DetectorConfig, options: Postproces
 
     tells_kind = config.tells_kind and config.learned_kinds
     smallest = max(geometry.pixels_of_before(config.smallest_change), pair.min_size)
+    # A ranking at a very low threshold has dozens of weak changes, which would be slow to compare with each other.
+    movable = [change for change in changes if change.score >= min(PLAUSIBLE_SCORE, config.threshold)]
     result: Result = {
         "verdict": decision.verdict,
         "changes": [reported(change, tells_kind) for change in changes],
-        "moves": [reported_move(move) for move in find_moves(changes, pair.photos)] if tells_kind else [],
+        "moves": [reported_move(move) for move in find_moves(movable, pair.photos)] if tells_kind else [],
         "cause": decision.cause,
         "reason": decision.reason,
         "top_score": round(top_score, 4),
