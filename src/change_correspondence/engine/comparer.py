@@ -178,7 +178,7 @@ def load_comparer(
 def keep_freed_memory() -> None:
     """glibc hands freed blocks back to the system, unless it has seen a larger one freed, of up to 32 MiB.
 
-    Without this, each pair spends about a tenth of its time getting the same memory again.
+    Without this, every pair costs over a thousand page faults to get the same memory again.
     """
     np.empty(31 * 2**20, np.uint8)
 
