@@ -1,6 +1,6 @@
 """A user's pairs, checked and parted into those to learn from and those to validate on."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -55,7 +55,7 @@ class Split:
     def examples(self, count: int) -> Iterator[LabelledPair]:
         """Up to `count` of the pairs to learn from: from all over the set, or from the start of a stream."""
         if isinstance(pairs := self.pairs, StreamedPairs):
-            rows = (row for row in pairs.rows if not (self.holdout and self.holdout.holds(row)))
+            rows = not_held_out(pairs.rows, self.holdout)
             return (named_pair(row, pairs.name, 0) for row in islice(rows, count))
         return spread(pairs, self.kept or [], count)
 
@@ -79,7 +79,11 @@ def picked(pairs: Pairs, indices: Sequence[int]) -> StoredPairs:
 
 
 def kept_rows(pairs: StreamedPairs, holdout: Holdout | None, seed: int) -> Iterator[Row]:
-    return (row for row in pairs.shuffled_rows(seed) if not (holdout and holdout.holds(row)))
+    return not_held_out(pairs.shuffled_rows(seed), holdout)
+
+
+def not_held_out(rows: Iterable[Row], holdout: Holdout | None) -> Iterator[Row]:
+    return (row for row in rows if not (holdout and holdout.holds(row)))
 
 
 def draw_row(config: DetectorConfig, name: str, rng: Generator, row: Row) -> LabelledPair:
