@@ -3,6 +3,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 
 import datasets
 import numpy as np
@@ -16,6 +17,7 @@ from transformers import AutoConfig, pipeline
 
 from change_correspondence import DEFAULT_CHECKPOINT
 from change_correspondence.data.schema import LabelledChange, LabelledPair
+from change_correspondence.data.sources import open_pairs
 from change_correspondence.data.storage import write_pairs
 
 QUICK = "--steps", 2, "--batch-size", 2
@@ -49,6 +51,21 @@ def test_tunes_holds_out_a_scene_and_compares(command, labelled, example, tmp_pa
     code, _, error = command("train", *options, "--seed", 1)
     assert code == 2 and "seed 0 (now 1)" in error
     assert (tmp_path / "model.safetensors").read_bytes() == saved
+
+
+def test_a_run_keeps_the_holdout_that_it_began_with(command, labelled, tmp_path, monkeypatch):
+    pairs = [replace(pair, scene="ab"[index < 4]) for index, pair in enumerate(open_pairs(labelled))]
+    write_pairs(pairs, tmp_path / "two scenes")
+    train = "train", "--data", tmp_path / "two scenes", *QUICK, "--output"
+    with monkeypatch.context() as patch:  # as format 1, which held out up to half and did not record that
+        patch.setattr("change_correspondence.training.tuning.USUAL_GROUP_SHARE", None)
+        command(*train, tmp_path / "begun")
+    recipe = json.loads((tmp_path / "begun/recipe.json").read_text())
+    del recipe["group_share"]
+    (tmp_path / "begun/recipe.json").write_text(json.dumps(recipe))
+
+    assert "On 4 pairs held out by scene" in command(*train, tmp_path / "begun")[1]
+    assert "On 2 pairs held out by before photo" in command(*train, tmp_path / "new")[1]
 
 
 def test_time_limit_ends_a_run(command, labelled, tmp_path):

@@ -29,11 +29,11 @@ BYTES_A_PIXEL = 18  # two photos, four masks and the flow
 class Split:
     """Without `validation_pairs`, some of `pairs` are held out. `kept` lists the rest, and is None for a stream."""
 
-    def __init__(self, pairs: Pairs, validation_pairs: Pairs | None, seed: int) -> None:
-        self.pairs = pairs
+    def __init__(self, pairs: Pairs, validation_pairs: Pairs | None, seed: int, group_share: float | None) -> None:
+        self.pairs, self.group_share = pairs, group_share
         rows = islice(pairs.rows, SURVEYED_OF_A_STREAM) if isinstance(pairs, StreamedPairs) else pairs.rows
         self.surveyed = survey(tqdm(rows, "Checking", unit="pair", disable=None, leave=False), pairs.name)
-        self.holdout = None if validation_pairs else choose_holdout(self.surveyed, seed)
+        self.holdout = None if validation_pairs else choose_holdout(self.surveyed, seed, group_share)
         held_indices = self.holdout.indices if self.holdout else []
         self.held_out = picked(validation_pairs or pairs, held_indices)
         self.kept = None if isinstance(pairs, StreamedPairs) else sorted(set(range(len(pairs))) - set(held_indices))

@@ -19,7 +19,7 @@ from .architectures import architecture_of
 BOX_SIDE = 24  # working pixels: three cells, as what differs is often only a part of its box
 MAX_WORKING_SIZE = 2048
 HELD_OUT_SHARE, MOST_HELD_OUT = 0.15, 200
-LARGEST_GROUP_SHARES = (1 / 3, 1 / 2)  # of all pairs; the second only if no grouping meets the first
+USUAL_GROUP_SHARE, LARGEST_GROUP_SHARE = 1 / 3, 1 / 2  # of all pairs, in one held-out group
 # What related pairs have in common, the widest first.
 GROUPINGS: dict[str, Callable[[Row], str]] = {
     "source photo": lambda row: text_field(row, "source"),
@@ -77,10 +77,14 @@ def needed_working_size(config: DetectorConfig, surveyed: Sequence[Surveyed]) ->
     return min(MAX_WORKING_SIZE, math.ceil(needed / SIZE_DIVISOR) * SIZE_DIVISOR)
 
 
-def choose_holdout(surveyed: Sequence[Surveyed], seed: int) -> Holdout:
-    """Whole groups, about 15% of the pairs, by the widest grouping that leaves most of them to train on."""
+def choose_holdout(surveyed: Sequence[Surveyed], seed: int, group_share: float | None = USUAL_GROUP_SHARE) -> Holdout:
+    """Whole groups, about 15% of the pairs, by the widest grouping that leaves most of them to train on.
+
+    A group of more than `group_share` of the pairs is taken only if no grouping has a smaller one.
+    """
+    shares = [group_share, LARGEST_GROUP_SHARE] if group_share else [LARGEST_GROUP_SHARE]
     wanted = min(MOST_HELD_OUT, math.ceil(HELD_OUT_SHARE * len(surveyed)))
-    for largest_share, (level, grouping) in product(LARGEST_GROUP_SHARES, enumerate(GROUPINGS)):
+    for largest_share, (level, grouping) in product(shares, enumerate(GROUPINGS)):
         sizes = Counter(row.groups[level] for row in surveyed if row.groups[level])
         changed = {row.groups[level] for row in surveyed if row.needed_sides}
         # A group with changes comes first: without one, nothing would measure recall.

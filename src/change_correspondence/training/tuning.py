@@ -17,7 +17,7 @@ from .settings import TrainingSettings
 from .sites import move_threshold_into_weights, with_fallback, without_fallback
 from .split import Split
 from .state import Figures
-from .survey import needed_working_size
+from .survey import USUAL_GROUP_SHARE, needed_working_size
 from .validation import Validation
 
 SEEING_AP = 0.5
@@ -79,13 +79,16 @@ def fine_tune(
         raise ValueError("a working size is for the default architecture; the others keep their own")
     check_new_or_begun(output)
     accelerator, config = build_accelerator(settings, output), model.config
-    split = Split(pairs, validation_pairs, seed)
+    begun = read_recipe(output)
+    # A resumed run must hold out the same pairs as before, or it would validate on some that it has learned.
+    group_share = begun.get("group_share") if begun else USUAL_GROUP_SHARE
+    split = Split(pairs, validation_pairs, seed, group_share)
     validation = Validation(split.held_out, config.threshold)
     start = validation.at_own_threshold(model)
     # A larger working size costs general ability, so it is only for changes that the model cannot see.
     sees_them = start.get("pair_ap", 1) >= SEEING_AP
     usual_size = config.working_size if sees_them else needed_working_size(config, split.surveyed)
-    working_size = working_size or read_recipe(output).get("working_size") or usual_size
+    working_size = working_size or begun.get("working_size") or usual_size
     recipe = run_recipe(model, split, settings, batch_size=batch_size, seed=seed, working_size=working_size)
     if accelerator.is_main_process:
         logger.info("validating on %d pairs; the working size is %d px", len(split.held_out), working_size)
@@ -134,7 +137,8 @@ def fine_tune(
 def run_recipe(model: DetectorModel, split: Split, settings: TrainingSettings, **choices: int) -> dict[str, Any]:
     """All that a run must be resumed with."""
     sources = {"model": model_digest(model), "data": split.digest, "streaming": split.kept is None}
-    return sources | choices | {name: getattr(settings, name) for name in RECORDED_SETTINGS}
+    recorded = {name: getattr(settings, name) for name in RECORDED_SETTINGS}
+    return sources | choices | {"group_share": split.group_share} | recorded
 
 
 def adapt_config(config: DetectorConfig, split: Split, working_size: int) -> None:
