@@ -10,6 +10,7 @@ from transformers import AutoModel, Trainer, TrainingArguments
 from change_correspondence import DEFAULT_CHECKPOINT, ChangeCorrespondenceConfig
 from change_correspondence.data.rows import encode_pair
 from change_correspondence.data.schema import LabelledChange, LabelledPair
+from change_correspondence.data.synthesis.pairs import two_places
 from change_correspondence.training.batches import StreamedBatches
 from change_correspondence.training.collator import Collator
 from change_correspondence.training.preparation import prepared
@@ -91,6 +92,13 @@ def test_comparable_pairs_alone_still_teach_what_is_not_comparable():
     pair = LabelledPair(TABLE[::4, ::4], TABLE[::4, ::4], homography=np.eye(3))
     shares = Collator(CONFIG)([pair] * 60)["augmented"]["labels"]["visibility"].mean((1, 2, 3))
     assert 2 <= (shares == 0).sum() <= 12 and shares.median() > 0.3
+
+
+def test_different_places_teach_no_doubt_of_objects():
+    model = AutoModel.from_pretrained(DEFAULT_CHECKPOINT).train()
+    model(**Collator(model.config)([two_places(TABLE[::-1].copy(), WITH_BADGE)]) | {"augmented": None}).loss.backward()
+    assert model.visibility_head.weight.grad.any()
+    assert not model.heat_head.weight.grad.any()
 
 
 def test_a_threshold_moved_into_the_weights_keeps_the_same_boxes(pipe):

@@ -8,6 +8,7 @@ from numpy.random import Generator
 from ..data.augmentation import warped_views
 from ..data.schema import LabelledPair
 from ..data.synthesis.light import cover_lens, expose, local_light
+from ..data.synthesis.pairs import two_places
 from ..data.synthesis.randomness import log_uniform
 from ..data.synthesis.warps import random_homography
 from ..geometry import cell_centers, mean_side, project_points, scaling, size_of, translation
@@ -42,7 +43,7 @@ def unrelated(rng: Generator, pair: LabelledPair) -> LabelledPair:
     down, across = rng.choice([-1, 1], 2)
     views = pair.before[::down, ::across], pair.after[::-down, ::-across]
     before, after = (view[: len(view) // 2, : view.shape[1] // 2].copy() for view in views)
-    return LabelledPair(before, after, flow=np.full((*after.shape[:2], 2), np.nan, np.float32))
+    return two_places(before, after)
 
 
 def covered(rng: Generator, photo: np.ndarray) -> LabelledPair:

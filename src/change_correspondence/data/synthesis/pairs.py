@@ -6,7 +6,7 @@ from itertools import compress
 import numpy as np
 from numpy.random import Generator
 
-from ...geometry import Size, cell_centers, inside
+from ...geometry import Size, cell_centers, frame_box, inside, size_of
 from ..photos import PhotoCollection
 from ..places import PlaceCollection
 from ..schema import LabelledPair
@@ -17,7 +17,7 @@ from .scenes import photo_stage, place_stage
 from .stage import Stage
 from .warps import random_homography
 
-CAMERAS = {"fixed": 0.36, "moved": 0.17, "parallax": 0.13, "wide": 0.12, "room": 0.22}
+CAMERAS = {"fixed": 0.33, "moved": 0.16, "parallax": 0.12, "wide": 0.11, "room": 0.28}
 WARPS = {"fixed": 0.1, "moved": 0.3, "thin-plate": 0.3, "parallax": 0.3}
 EDITS = {
     "add_or_remove": 0.52,
@@ -29,7 +29,7 @@ EDITS = {
     "replace": 0.08,
     "mark": 0.055,
 }
-UNRELATED_SHARE, COVERED_SHARE, UNCHANGED_SHARE = 0.06, 0.015, 0.17
+UNRELATED_SHARE, COVERED_SHARE, UNCHANGED_SHARE = 0.04, 0.015, 0.12
 PLACE_SHARE, LARGE_AREA_SHARE, CROWD_SHARE, BRACKET_SHARE = 0.2, 0.08, 0.02, 0.06
 MOST_EDITS = 8
 CLIPPED_LEVELS = 12  # from black or from white
@@ -46,7 +46,7 @@ def training_pair(
         return unrelated_pair(rng, photos, size, places)
     if choice < UNRELATED_SHARE + COVERED_SHARE:
         return covered_pair(rng, photos, size)
-    edits = 0 if rng.random() < UNCHANGED_SHARE else min(MOST_EDITS, int(rng.geometric(0.28)))
+    edits = 0 if rng.random() < UNCHANGED_SHARE else min(MOST_EDITS, int(rng.geometric(0.2)))
     if places:
         return staged_pair(rng, edited(rng, photos, place_stage(rng, places.random_views(rng), size), edits))
     return comparable_pair(rng, photos, size, edits)
@@ -130,9 +130,21 @@ def unrelated_pair(rng: Generator, photos: PhotoCollection, size: Size, places: 
         views = [random_stage(rng, photos, size, 0, camera).views[0] for _ in range(2)]
     before, after = photograph(rng, views)
     homography = random_homography(rng, size, 15, 1.3, 0.2, 0.1) if rng.random() < 0.2 else None
-    nothing = np.zeros(size[::-1], bool)
-    no_flow = np.full((*nothing.shape, 2), np.nan, np.float32)
-    return LabelledPair(before, after, [], homography, no_flow, object_masks=(nothing, nothing))
+    return two_places(before, after, homography)
+
+
+def two_places(before: np.ndarray, after: np.ndarray, homography: np.ndarray | None = None) -> LabelledPair:
+    """A pair that teaches only that its photos share nothing.
+
+    Any box in it is ignored: a model that must stay silent here learns to doubt every change in a far-off view.
+    """
+    photos = before, after
+    no_flow = np.full((*after.shape[:2], 2), np.nan, np.float32)
+    first_mask, second_mask = (np.zeros(photo.shape[:2], bool) for photo in photos)
+    first_frame, second_frame = (frame_box(size_of(photo))[None] for photo in photos)
+    return LabelledPair(
+        before, after, [], homography, no_flow, (first_mask, second_mask), ignore=(first_frame, second_frame)
+    )
 
 
 def covered_pair(rng: Generator, photos: PhotoCollection, size: Size) -> LabelledPair:
