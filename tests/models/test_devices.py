@@ -39,7 +39,7 @@ def test_tiles_and_a_shared_reference_stay_on_the_device_of_the_inputs(pipe):
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.bfloat16])
 def test_the_default_architecture_on_a_fake_gpu(dtype):
-    config = ChangeCorrespondenceConfig(detail_width=16, attention_rounds=1)
+    config = ChangeCorrespondenceConfig()
     with FakeTensorMode(), torch.no_grad():
         with torch.device("cuda"):
             model = AutoModel.from_config(config, dtype=dtype).eval()

@@ -4,8 +4,9 @@ import datasets
 import numpy as np
 import pytest
 import torch
-from scenes import BOX, TABLE, WITH_BADGE, tiny_cyws, tiny_simsac
-from transformers import AutoModel, Trainer, TrainingArguments
+from scenes import BOX, TABLE, WITH_BADGE, assert_same, tiny_cyws, tiny_simsac
+from skimage import data
+from transformers import AutoModel, Trainer, TrainingArguments, pipeline
 
 from change_correspondence import DEFAULT_CHECKPOINT, ChangeCorrespondenceConfig
 from change_correspondence.data.rows import encode_pair
@@ -14,7 +15,7 @@ from change_correspondence.data.synthesis.pairs import two_places
 from change_correspondence.training.batches import StreamedBatches
 from change_correspondence.training.collator import Collator
 from change_correspondence.training.preparation import prepared
-from change_correspondence.training.sites import move_threshold_into_weights
+from change_correspondence.training.sites import move_threshold_into_weights, with_fallback
 from change_correspondence.training.survey import choose_holdout, needed_working_size, survey
 
 CONFIG = ChangeCorrespondenceConfig()
@@ -108,6 +109,21 @@ def test_a_threshold_moved_into_the_weights_keeps_the_same_boxes(pipe):
     kept = model(**inputs).scores >= model.config.threshold
     move_threshold_into_weights(model, 0.54)
     assert torch.equal(model(**inputs).scores[..., :100] >= 0.54, kept) and model.config.threshold == 0.54
+
+
+@pytest.mark.parametrize("min_size", [None, 9], ids=["whole", "tiled"])
+def test_other_scenes_get_the_starting_models_result(pipe, min_size):
+    tuned = AutoModel.from_pretrained(DEFAULT_CHECKPOINT, pixels_are_fallback=True)
+    move_threshold_into_weights(tuned, 0.1)
+    tuned.config.threshold = pipe.threshold
+    site = [LabelledPair(data.brick()[..., None].repeat(3, -1), data.brick()[..., None].repeat(3, -1))]
+    tuned = with_fallback(tuned, AutoModel.from_pretrained(DEFAULT_CHECKPOINT), site, site)
+    edited = WITH_BADGE.copy()
+    edited[330:334, 60:64] = 0, 255, 0  # too small for the model; only the pixels show it
+
+    expected = pipe((TABLE, edited), min_size=min_size)
+    assert expected["changes"]
+    assert_same(pipeline("change-correspondence", model=tuned)((TABLE, edited), min_size=min_size), expected)
 
 
 def test_an_unfrozen_backbone_stays_so():

@@ -24,6 +24,7 @@ class ChangeCorrespondenceOutput(ModelOutput):
         masks: `(batch, 2, rows, columns)` probability that a cell belongs to such an object or change.
         flow: `(batch, 2, 2, rows, columns)` xy offset from a cell to the same place in the other view.
         visibility: `(batch, 2, rows, columns)` probability that the other view shows the same place.
+        at_site: `(batch,)` from a tuned model: true if its tuned weights gave the answer, and not its starting ones.
     """
 
     loss: Tensor | None = None
@@ -33,6 +34,7 @@ class ChangeCorrespondenceOutput(ModelOutput):
     masks: Tensor | None = None
     flow: Tensor | None = None
     visibility: Tensor | None = None
+    at_site: Tensor | None = None
 
 
 def model_forward(forward: Callable[..., Any]) -> Callable[..., Any]:

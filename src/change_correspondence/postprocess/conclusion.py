@@ -36,7 +36,7 @@ def conclude(prediction: Prediction, config: DetectorConfig, options: Postproces
     ranked = wanted(model_changes(prediction, options.pairing, threshold))
     if not isinstance(options.pairing, PaperPairing):
         from_pixels = wanted(pair.evidence.changes)
-        if config.pixels_are_fallback:
+        if config.pixels_are_fallback and prediction.at_site:
             from_pixels = as_fallback(from_pixels, ranked, threshold)
         if geometry.homography is None:
             ranked = with_unaligned_odds(ranked)

@@ -51,6 +51,7 @@ class Prediction:
     masks: np.ndarray | None
     flow: np.ndarray | None
     visibility: np.ndarray | None
+    at_site: bool = True  # false if a tuned model left the pair to its starting weights
 
     @property
     def geometry(self) -> PairGeometry:
@@ -146,7 +147,8 @@ def predictions(outputs: Mapping[str, Any], inputs: Mapping[str, Any], config: D
     if missing := [name for name in config.outputs if outputs.get(name) is None]:
         raise ValueError(f"the model's outputs lack {', '.join(missing)}")
     absent: dict[str, Any] = dict.fromkeys(("embeddings", "masks", "flow", "visibility"))
-    arrays = {name: outputs[name].numpy(force=True) for name in config.outputs}
+    names = config.outputs if outputs.get("at_site") is None else (*config.outputs, "at_site")
+    arrays = {name: outputs[name].numpy(force=True) for name in names}
     return [
         Prediction(pair, **absent | {name: array[row] for name, array in arrays.items()})
         for row, pair in enumerate(inputs["pairs"])

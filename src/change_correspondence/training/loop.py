@@ -3,7 +3,6 @@
 import logging
 import time
 from collections.abc import Callable, Iterator, Mapping
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +15,6 @@ from transformers import PreTrainedModel
 from transformers.utils.logging import disable_progress_bar
 
 from ..io.files import begin_or_resume, check_resumable
-from .echoes import GROUP, echoed
 from .settings import TrainingSettings
 from .state import Figures, RunState
 
@@ -55,13 +53,11 @@ def train(
     settings: TrainingSettings,
     validate: Callable[[PreTrainedModel], Figures] | None = None,
     recipe: Mapping[str, Any] | None = None,
-    uses: int = 1,
 ) -> RunState:
     """Train on `batches[0]`, `batches[1]`, ..., dealt in turn to the processes, resuming from `output` if it can.
 
     `output` gets a running average of the weights as a `from_pretrained` folder. With `validate`, that is the one
     of the highest `quality`, and it takes the `threshold` found for it. A run begun with another `recipe` is refused.
-    Each batch has that many `uses`: see `echoed`.
     """
     output = Path(output)
     accelerator = build_accelerator(settings, output)
@@ -86,7 +82,7 @@ def train(
     accelerator.init_trackers("logs")
 
     losses: list[torch.Tensor] = []
-    stream = own_batches(batches, state.step, settings, accelerator, uses)
+    stream = own_batches(batches, state.step, settings, accelerator)
     clock, saved_at = time.monotonic(), state.seconds
     while (progress := settings.progress(state.step, state.seconds)) < 1:
         for group, rate in zip(optimizer.param_groups, full_rates, strict=True):
@@ -122,21 +118,16 @@ def train(
     return state
 
 
-def own_batches(
-    batches: Dataset, step: int, settings: TrainingSettings, accelerator: Accelerator, uses: int
-) -> Iterator[Any]:
+def own_batches(batches: Dataset, step: int, settings: TrainingSettings, accelerator: Accelerator) -> Iterator[Any]:
     """This process's share, from `step` on."""
     processes, accumulation = accelerator.num_processes, accelerator.gradient_accumulation_steps
-    group = GROUP if uses > 1 else 1
-    groups_done, already_used = divmod(step * accumulation, group * uses)
-    first = groups_done * group * processes + accelerator.process_index
+    first = step * accumulation * processes + accelerator.process_index
     end = settings.steps * accumulation * processes if settings.steps else ENDLESS
     is_gpu = accelerator.device.type == "cuda"
     loader = DataLoader(
         batches, None, sampler=range(first, end, processes), num_workers=settings.workers, pin_memory=is_gpu
     )
-    on_device = (send_to_device(batch, accelerator.device, non_blocking=is_gpu) for batch in loader)
-    return islice(echoed(on_device, uses), already_used, None)
+    return (send_to_device(batch, accelerator.device, non_blocking=is_gpu) for batch in loader)
 
 
 def take_step(

@@ -10,8 +10,6 @@ class ChangeCorrespondenceConfig(DetectorConfig):
     Args:
         coarse_width: Channels of the decoder at strides 16 and 32.
         fine_width: Channels of the decoder at stride 8.
-        detail_width: Channels of the decoder at stride 4. With 0, it ends at stride 8.
-        attention_rounds: Rounds of attention at stride 16, before matching and again after. They also refine the flow.
         frozen_stages: How many of the backbone's six stages training leaves as they are.
         site_examples: If not 0, the model remembers this many of the pairs that it was tuned on, and holds the
             weights that it started from. Those serve every pair that is unlike them all.
@@ -25,8 +23,6 @@ class ChangeCorrespondenceConfig(DetectorConfig):
     threshold: float = 0.5
     coarse_width: int = 96
     fine_width: int = 48
-    detail_width: int = 0
-    attention_rounds: int = 0
     frozen_stages: int = 6
     site_examples: int = 0
     site_likeness: float = 0.65

@@ -14,7 +14,6 @@ from ...io.files import replacing
 from .modeling import ChangeCorrespondenceModel
 
 INPUTS = ("pixel_values", "pixel_mask", "is_still")
-OUTPUTS = ("boxes", "scores", "masks", "flow", "visibility")
 
 
 class Flat(nn.Module):
@@ -26,7 +25,7 @@ class Flat(nn.Module):
 
     def forward(self, pixel_values: Tensor, pixel_mask: Tensor, is_still: Tensor) -> tuple[Tensor, ...]:
         outputs = self.model(pixel_values, pixel_mask, is_still)
-        return tuple(outputs[name] for name in OUTPUTS)
+        return outputs.to_tuple()
 
 
 def export_onnx(model: nn.Module, path: Path) -> None:
@@ -35,10 +34,11 @@ def export_onnx(model: nn.Module, path: Path) -> None:
     batch, height, width = Dim("batch"), SIZE_DIVISOR * Dim("rows", min=2), SIZE_DIVISOR * Dim("columns", min=2)
     example = torch.zeros(3, 2, 3, 224, 288), torch.ones(3, 224, 288, dtype=torch.bool), torch.ones(3, dtype=torch.bool)
     shapes = {0: batch, 3: height, 4: width}, {0: batch, 1: height, 2: width}, {0: batch}
+    outputs = (*model.config.outputs, "at_site") if model.site else model.config.outputs
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it warns about torchvision, which is not used
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         program = torch.onnx.export(
-            Flat(model).eval(), example, input_names=INPUTS, output_names=OUTPUTS, dynamic_shapes=shapes, verbose=False
+            Flat(model).eval(), example, input_names=INPUTS, output_names=outputs, dynamic_shapes=shapes, verbose=False
         )
     assert program is not None
     ClearMetadataAndDocStringPass()(program.model)  # it holds stack traces, with the paths of this computer

@@ -38,7 +38,6 @@ def total_loss(maps: Maps, labels: dict[str, Tensor], head_stride: int, coarse_s
         + 6 * known_cross_entropy(maps.masks, truth["masks"])
         + 0.7 * known_cross_entropy(maps.visibility, truth["visibility"])
         + 0.25 * matching_loss(maps.matching, matching_flow)
-        + 0.5 * flow_loss(maps.flow, true_flow)
     )
 
 
@@ -54,15 +53,7 @@ def drift_loss(maps: Maps, answers: dict[str, Tensor]) -> Tensor:
         + 0.1 * heat_drift.mean()
         + 0.05 * F.mse_loss(maps.masks, answers["masks"])
         + 0.1 * F.mse_loss(maps.visibility, answers["visibility"])
-        + 0.5 * F.l1_loss(maps.flow, answers["flow"])
     )
-
-
-def flow_loss(flow: Tensor, true_flow: Tensor) -> Tensor:
-    """It grows slowly, so that a few hopeless cells do not outweigh the rest. NaN is unknown."""
-    known = true_flow.isfinite()
-    errors = (flow - true_flow.nan_to_num()).abs().log1p()
-    return (errors * known).sum() / known.sum().clamp(min=1)
 
 
 def owning_views(heat: Tensor, boxes: Tensor, has_object: Tensor, stride: int) -> Tensor:

@@ -24,7 +24,7 @@ class ChangeCorrespondenceModel(Network, DetectorModel):
 
     def _init_weights(self, module: nn.Module) -> None:
         super()._init_weights(module)
-        if module in (self.visibility_head, self.flow_head, self.heat_head, self.box_head, self.mask_head):
+        if module in (self.visibility_head, self.heat_head, self.box_head, self.mask_head):
             init.normal_(module.weight, std=0.01)
             init.constant_(module.get_parameter("bias"), HEAT_BIAS if module in (self.heat_head, self.mask_head) else 0)
         elif isinstance(module, nn.Conv2d):

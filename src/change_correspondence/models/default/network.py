@@ -1,6 +1,7 @@
 """A siamese network that finds, in each of two roughly aligned views, the objects that the other lacks."""
 
 from copy import deepcopy
+from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
@@ -10,7 +11,6 @@ from torch.nn import functional as F
 
 from ..backbones.mobilenet import MobileNet
 from ..outputs import ChangeCorrespondenceOutput, model_forward
-from ..shared.attention import attention_rounds
 from ..shared.centers import cell_boxes, decode_peaks
 from ..shared.correspondence import CoAttention, Matches, best_nearby
 from ..shared.layers import conv_norm, dense_block, join, other_view, pick, upsample, wide_block
@@ -26,9 +26,8 @@ WIDTH_4, WIDTH_8, WIDTH_16, WIDTH_32 = MobileNet.widths
 class CoarseComparison(nn.Module):
     """At stride 16: what differs in place, what has no match anywhere, and the context to see whole objects."""
 
-    def __init__(self, width: int, rounds: int) -> None:
+    def __init__(self, width: int) -> None:
         super().__init__()
-        self.before_matching, self.after_matching = attention_rounds(width, rounds), attention_rounds(width, rounds)
         self.from_16, self.from_32 = conv_norm(WIDTH_16, width), conv_norm(WIDTH_32, width)
         self.attention = CoAttention(width, 64)
         self.mix, self.from_evidence = conv_norm(4 * width, width), conv_norm(CoAttention.EVIDENCE_CHANNELS, width)
@@ -40,14 +39,14 @@ class CoarseComparison(nn.Module):
     def forward(
         self, stride_16: Tensor, stride_32: Tensor, valid: Tensor, is_still: Tensor | None
     ) -> tuple[Tensor, Matches]:
-        own = self.before_matching(self.from_16(stride_16) + upsample(self.from_32(stride_32)))
+        own = self.from_16(stride_16) + upsample(self.from_32(stride_32))
         other, matches = other_view(own), self.attention(own, valid, is_still)
         x = self.mix(join(own, other, (own - other).abs(), (own - matches.attended).abs()))
         x = self.local((x + self.from_evidence(matches.evidence)).relu())
         pooled = F.avg_pool2d(x, 2)
         context = self.context(join(pooled, other_view(pooled)))
         context = context + self.overall(context.relu().mean((2, 3)))[..., None, None]
-        return self.merge(self.after_matching(x + upsample(context))), matches
+        return self.merge(x + upsample(context)), matches
 
 
 class FineComparison(nn.Module):
@@ -69,19 +68,6 @@ class FineComparison(nn.Module):
         return self.blocks((x + upsample(self.from_coarse(coarse))).relu())
 
 
-class DetailComparison(nn.Module):
-    """At stride 4: the smallest objects, and the line between two that touch."""
-
-    def __init__(self, fine_width: int, width: int) -> None:
-        super().__init__()
-        self.from_fine, self.mix = conv_norm(fine_width, width), conv_norm(2 * WIDTH_4, width)
-        self.blocks = nn.Sequential(dense_block(width), dense_block(width))
-
-    def forward(self, stride_4: Tensor, fine: Tensor) -> Tensor:
-        x = self.mix(join(stride_4, (stride_4 - other_view(stride_4)).abs()))
-        return self.blocks((x + upsample(self.from_fine(fine))).relu())
-
-
 class Network(nn.Module):
     """Both views go through the same weights, so swapping them swaps the outputs."""
 
@@ -91,16 +77,12 @@ class Network(nn.Module):
         """This is apart from `__init__`, which transformers calls with no arguments."""
         self.config = config
         self.backbone = MobileNet()
-        self.coarse = CoarseComparison(config.coarse_width, config.attention_rounds)
+        self.coarse = CoarseComparison(config.coarse_width)
         self.fine = FineComparison(config.coarse_width, config.fine_width)
-        self.detail = DetailComparison(config.fine_width, config.detail_width) if config.detail_width else None
-        self.head_stride = MASK_STRIDE if self.detail else FINE_STRIDE
-        head_width = config.detail_width or config.fine_width
         self.visibility_head = nn.Conv2d(config.coarse_width, 1, 1)
-        self.flow_head = nn.Conv2d(config.coarse_width, 2, 1) if config.attention_rounds else None
-        self.heat_head = nn.Conv2d(head_width, 1, 1)
-        self.box_head = nn.Conv2d(head_width, 4, 1)
-        self.mask_head = nn.Conv2d(head_width, (self.head_stride // MASK_STRIDE) ** 2, 1)
+        self.heat_head = nn.Conv2d(config.fine_width, 1, 1)
+        self.box_head = nn.Conv2d(config.fine_width, 4, 1)
+        self.mask_head = nn.Conv2d(config.fine_width, (FINE_STRIDE // MASK_STRIDE) ** 2, 1)
         self.site = Site(config.site_examples) if config.site_examples else None
         self.general: Network | None = None
         if self.site:
@@ -121,21 +103,18 @@ class Network(nn.Module):
     ) -> Maps:
         views = pixel_values.flatten(0, 1).to(self.heat_head.weight.dtype, memory_format=torch.channels_last)
         valid = self.valid_cells(pixel_mask)
-        coarse_valid = F.avg_pool2d(valid, COARSE_STRIDE // self.head_stride)
+        coarse_valid = F.avg_pool2d(valid, COARSE_STRIDE // FINE_STRIDE)
         stride_4, stride_8, stride_16, stride_32 = self.describe(views, is_repeat)
         is_still = None if is_still is None else is_still.repeat_interleave(2)
         coarse, matches = self.coarse(stride_16, stride_32, coarse_valid, is_still)
-        flow = matches.flow + self.flow_head(coarse) if self.flow_head else matches.flow
-        features = self.fine(stride_4, stride_8, coarse, flow.detach())
-        if self.detail:
-            features = self.detail(stride_4, features)
+        features = self.fine(stride_4, stride_8, coarse, matches.flow)
 
         return Maps(
             heat=self.heat_head(features).float(),
-            boxes=cell_boxes(self.box_head(features).float(), self.head_stride),
-            masks=F.pixel_shuffle(self.mask_head(features), self.head_stride // MASK_STRIDE)[:, 0].float(),
+            boxes=cell_boxes(self.box_head(features).float(), FINE_STRIDE),
+            masks=F.pixel_shuffle(self.mask_head(features), FINE_STRIDE // MASK_STRIDE)[:, 0].float(),
             visibility=self.visibility_head(coarse)[:, 0].float(),
-            flow=flow.float(),
+            flow=matches.flow.float(),
             matching=matches.log_probability,
         )
 
@@ -158,7 +137,7 @@ class Network(nn.Module):
 
     def valid_cells(self, pixel_mask: Tensor) -> Tensor:
         valid = pixel_mask[:, None].to(self.heat_head.weight.dtype)
-        return F.avg_pool2d(valid, self.head_stride).repeat_interleave(2, 0)
+        return F.avg_pool2d(valid, FINE_STRIDE).repeat_interleave(2, 0)
 
     @model_forward
     def forward(
@@ -189,9 +168,9 @@ class Network(nn.Module):
             at_site = self.is_at_site(pixel_values, pixel_mask)
         if is_tiled is not None and is_tiled.any():
             network = partial(self.forward, is_still=is_still, is_repeat=is_repeat, at_site=at_site, return_dict=True)
-            return run_in_levels(network, pixel_values, pixel_mask, self.config)
+            return replace(run_in_levels(network, pixel_values, pixel_mask, self.config), at_site=at_site)
         maps = self.chosen_maps(at_site, pixel_values, pixel_mask, is_still, is_repeat)
-        loss = None if labels is None else total_loss(maps, labels, self.head_stride, COARSE_STRIDE)
+        loss = None if labels is None else total_loss(maps, labels, FINE_STRIDE, COARSE_STRIDE)
         if loss is not None and rehearsal:
             now = self.maps(rehearsal["pixel_values"], rehearsal["pixel_mask"], rehearsal["is_still"])
             loss = loss + drift_loss(now, rehearsal["answers"])
@@ -208,4 +187,5 @@ class Network(nn.Module):
                 "flow": maps.flow * COARSE_STRIDE,
                 "visibility": maps.visibility.sigmoid(),
             }
-        return ChangeCorrespondenceOutput(loss, **{name: x.unflatten(0, (-1, 2)) for name, x in outputs.items()})
+        by_pair = {name: x.unflatten(0, (-1, 2)) for name, x in outputs.items()}
+        return ChangeCorrespondenceOutput(loss, **by_pair, at_site=at_site)
